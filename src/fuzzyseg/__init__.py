@@ -1,0 +1,1 @@
+"""Fuzzy segmentation of medical images."""

@@ -1,0 +1,1 @@
+"""Readers, sample sheets, phantoms and downloads."""

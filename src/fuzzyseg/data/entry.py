@@ -1,0 +1,45 @@
+"""What a dataset lists before any image is read, and what reading gives."""
+
+from dataclasses import dataclass, field
+
+from fuzzyseg.stages.fields import Box, Image, Mask, Point, Spacing
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A row of a sample sheet: one file, or the files of one DICOM series. It gives one or more cases."""
+
+    #: Unique in its dataset whatever the letter case, and safe as a file name.
+    case: str
+    #: Absolute paths.
+    files: tuple[str, ...]
+    masks: tuple[str, ...] = ()
+    #: Empty where it is unknown: the entry then stands for a patient of its own.
+    patient: str = ""
+    lesion: bool | None = None
+    spacing: Spacing | None = None
+    frame: int | None = None
+    seed: Point | None = None
+    #: The cluster that a person picked, counted from 1 for the darkest.
+    cluster: int | None = None
+    #: The sheet's further columns, to filter and group by.
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One picture, ready for the stages."""
+
+    #: The entry's case; frames and slices add ``_`` and their number.
+    name: str
+    image: Image
+    #: The union of the entry's masks. All False where ``lesion`` is no; None where there is no mask.
+    reference: Mask | None = None
+    spacing: Spacing | None = None
+    region: Box | None = None
+    #: The DICOM modality, such as US or MR, or empty.
+    modality: str = ""
+    #: The number of the frame or slice, for a file or series that holds several.
+    frame: int | None = None
+    #: Millimetres between slices. Only slices of a volume have it, not the frames of a cine loop.
+    slice_mm: float | None = None

@@ -1,0 +1,46 @@
+"""Compile hot loops with Numba, and cache them safely for jobs that start together."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> Path:
+    """Choose a folder outside the install, which may be read-only. So may a compute node's home."""
+    folder = Path(numba.config.CACHE_DIR or user_cache_path("fuzzyseg"))
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        folder = Path(tempfile.mkdtemp(prefix="fuzzyseg-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+numba.config.CACHE_DIR = str(_cache_folder())
+_lock = FileLock(Path(numba.config.CACHE_DIR) / "compile.lock")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use. It may call only kernels of its own module, as Numba's cache misses
+    edits elsewhere. There is no fast-math, so every processor gives the same bits."""
+    dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    compile_unlocked = dispatcher.compile
+
+    # Numba files its cache by processor, but two writers can give two processors' code the same file name.
+    def compile_locked(signature: Any) -> Any:
+        with _lock:
+            return compile_unlocked(signature)
+
+    dispatcher.compile = compile_locked
+    return cast(Function, dispatcher)

@@ -1,0 +1,1 @@
+"""Trainers: examples in, a model file out."""
