@@ -1,0 +1,123 @@
+"""Read tables as people save them, and keep text from turning into a formula."""
+
+import csv
+import datetime
+import io
+import os
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from fuzzyseg.data.scan import reading
+from fuzzyseg.errors import InputError, suggest
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_TRUTHS = {
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0"), True),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0"), False),
+}
+_TITLE_ROWS = 50
+
+
+class Row(dict[str, str]):
+    """A table's cells by heading, with the ``number`` that a spreadsheet shows beside them."""
+
+    __slots__ = ("number",)
+    number: int
+
+
+def as_text(value: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if _FORMULA.match(value) else value
+
+
+def from_text(value: str) -> str:
+    """Undo ``as_text``."""
+    return value[1:] if value[:1] == "'" and _FORMULA.match(value) else value
+
+
+def truth(text: str) -> bool | None:
+    """Read yes, TRUE, 1 and their opposites; anything else gives None."""
+    return _TRUTHS.get(text.lower())
+
+
+def heading(text: str) -> str:
+    """Spell a column's name in lower case, with underscores for spaces."""
+    return "_".join(text.lower().split())
+
+
+def read_table(path: str | os.PathLike[str], required: Sequence[str]) -> list[Row]:
+    """Read the rows of a CSV, TSV or xlsx file below the first row that has the ``required`` headings.
+
+    Keys are spelt by ``heading``. Cells are text, stripped and passed through ``from_text``. Empty rows and
+    columns without a heading are left out.
+    """
+    path = Path(path)
+    seen: list[str] = []
+    with reading(path, "a table"):
+        for lines in _worksheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splittings(path):
+            numbered = enumerate(lines, 1)
+            for number, cells in numbered:
+                names = [heading(from_text(cell.strip())) for cell in cells]
+                if any(names) and all(name in names for name in required):
+                    return _rows(path, names, numbered)
+                seen = max(seen, [name for name in names if name], key=len)
+                if number > _TITLE_ROWS:
+                    break
+    if not seen:
+        raise InputError(f"{path}: the table is empty")
+    missing = [name for name in required if name not in seen]
+    raise InputError(*(f"{path}: there is no column '{name}'; {suggest(name, seen)}" for name in missing))
+
+
+def _rows(path: Path, names: list[str], lines: Iterable[tuple[int, list[str]]]) -> list[Row]:
+    problems = [
+        f"{path}: two columns are named '{n}'" for n in dict.fromkeys(names) if n and names.count(n) > 1
+    ]
+    rows = []
+    for number, cells in lines:
+        cells = [from_text(cell.strip()) for cell in cells]
+        if any(cells[len(names) :]):
+            problems.append(
+                f"{path}, row {number}: more cells than headings; quote text that holds the separator"
+            )
+        row = Row(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))
+        row.pop("", None)
+        row.number = number
+        if any(row.values()):
+            rows.append(row)
+    if problems:
+        raise InputError(*problems)
+    return rows
+
+
+def _splittings(path: Path) -> Iterable[Iterable[list[str]]]:
+    """The text as split by each separator in turn, the likeliest first."""
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as xlsx") from None
+    for separator in sorted(",;\t", key=lambda mark: -text.count(mark, 0, 4096)):
+        yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _worksheets(path: Path) -> Iterable[Iterable[list[str]]]:
+    from openpyxl import load_workbook
+
+    # openpyxl warns of styles and extensions, which do not matter here.
+    with warnings.catch_warnings(action="ignore"):
+        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs state a wrong size
+            yield [[_shown(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
+
+
+def _shown(value: object, number_format: str | None) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if type(value) is int and number_format and not number_format.strip("0"):
+        return f"{value:0{len(number_format)}}"  # 7 formatted as 007
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if value is None else str(value)

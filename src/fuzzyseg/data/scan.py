@@ -1,0 +1,62 @@
+"""What every reader returns, and the limits that all of them keep."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from numpy.typing import NDArray
+
+from fuzzyseg.errors import InputError
+from fuzzyseg.stages.fields import Box, Spacing
+
+Plane: TypeAlias = Literal["axial", "coronal", "sagittal"]
+
+MAX_PICTURE_PIXELS = 8192 * 8192
+MAX_SCAN_PIXELS = 1024**3
+
+
+@dataclass(slots=True, eq=False)
+class Scan:
+    """The stored values of a file or series."""
+
+    #: Frames by rows by columns, and by channels if there are several.
+    values: NDArray
+    #: The RGB or RGBA colours that the values index.
+    palette: NDArray | None = None
+    bgr: bool = False
+    lossy: bool = False
+    spacing: Spacing | None = None
+    region: Box | None = None
+    modality: str = ""
+    #: Maps column, row and frame to RAS millimetres.
+    affine: NDArray | None = None
+    slice_mm: float | None = None
+    #: The mask that the file itself carries.
+    mask: NDArray | None = None
+
+
+def check_size(path: str, rows: int, columns: int, frames: int = 1) -> None:
+    """Refuse, from its header, a scan that is empty or past the limits."""
+    if min(rows, columns, frames) < 1:
+        raise InputError(f"{path}: holds no pixels")
+    if rows * columns > MAX_PICTURE_PIXELS:
+        raise InputError(f"{path}: {columns} x {rows} is past the limit of {MAX_PICTURE_PIXELS:,} pixels")
+    if rows * columns * frames > MAX_SCAN_PIXELS:
+        raise InputError(
+            f"{path}: {frames} frames of {columns} x {rows} are past the limit of {MAX_SCAN_PIXELS:,} pixels"
+        )
+
+
+@contextmanager
+def reading(path: object, kind: str, *, private: bool = False) -> Iterator[None]:
+    """Turn whatever a decoder raises into an InputError. ``private`` hides its words, which may quote a header."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(f"{path}: {error.strerror}") from None
+        detail = type(error).__name__ if private else " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"{path}: truncated or not readable as {kind} ({detail})") from None

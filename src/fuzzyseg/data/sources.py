@@ -1,0 +1,80 @@
+"""Turn the files that a sheet or a folder lists into named entries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.headers import Header
+from fuzzyseg.data.naming import Claim, choose_names
+from fuzzyseg.stages.fields import Point, Spacing
+
+
+@dataclass(slots=True)
+class Source:
+    """An entry before it has its name, with whatever is wrong with it."""
+
+    #: The file, or the folder of a series, that it is named after.
+    path: str
+    files: tuple[str, ...] = ()
+    masks: tuple[str, ...] = ()
+    #: The sheet's cells, or a folder's columns. ``where`` is matched against them.
+    cells: dict[str, str] = field(default_factory=dict)
+    row: int = 0
+    lesion: bool | None = None
+    spacing: Spacing | None = None
+    frame: int | None = None
+    seed: Point | None = None
+    cluster: int | None = None
+    problems: tuple[str, ...] = ()
+
+    def entry(self) -> Entry:
+        cells = self.cells
+        columns = {name: text for name, text in cells.items() if name not in STANDARD_COLUMNS}
+        return Entry(
+            cells["case"],
+            self.files,
+            self.masks,
+            cells["patient"],
+            self.lesion,
+            self.spacing,
+            self.frame,
+            self.seed,
+            self.cluster,
+            columns,
+        )
+
+
+STANDARD_COLUMNS = dict.fromkeys(
+    [
+        *("case", "image", "whole_series", "mask", "patient", "lesion"),
+        *("spacing_mm", "frame", "seed_x", "seed_y", "cluster"),
+    ]
+)
+
+
+def complete(sources: Sequence[Source], headers: dict[str, Header], root: str) -> None:
+    """Fill in each source's case, and what its header tells. Names that clash become problems."""
+    claims = []
+    for source in sources:
+        cells = source.cells
+        header = headers.get(source.files[0]) if source.files else None
+        cells["patient"] = cells.get("patient") or (header.patient if header else "")
+        if header and header.type:
+            cells["type"] = cells.get("type") or header.type
+        several = len(source.files) > 1 or bool(header and header.frames > 1)
+        claims.append(Claim(source.path, cells.get("case", ""), source.frame, several))
+    names, clashes = choose_names(claims, root)
+    for source, name in zip(sources, names, strict=True):
+        source.cells["case"] = name
+    for first, *others in clashes:
+        for other in others:
+            if not claims[other].given and claims[other].path == claims[first].path:
+                problem = f"{sources[other].path} is already in row {sources[first].row}"
+            else:
+                problem = f"the case '{names[other]}' is a duplicate of '{names[first]}' in row {sources[first].row}"
+                if len(names[other]) != len(names[first]):
+                    problem += ", whose frames add their number to its name"
+            sources[other].problems += (problem,)
+    if any("type" in source.cells for source in sources):
+        for source in sources:
+            source.cells.setdefault("type", "")
