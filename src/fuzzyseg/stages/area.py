@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fuzzyseg.stages.fields import Box, Image, Mask
-from fuzzyseg.stages.regions import (
+from fuzzyseg.stages.raster import (
     blur,
     depth_inside,
     dilate,

@@ -8,7 +8,7 @@ from skimage import filters, segmentation
 
 from fuzzyseg.stages.clusters import Clusters, crisp_clusters, occupied_greys, stretched_greys
 from fuzzyseg.stages.fields import LEVELS, Floats, Histogram, Image, Mask, Table
-from fuzzyseg.stages.regions import depth_inside, paint, trace, window_around
+from fuzzyseg.stages.raster import depth_inside, paint, trace, window_around
 
 
 def otsu(histogram: Histogram, table: Table | None = None) -> Clusters:

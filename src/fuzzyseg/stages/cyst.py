@@ -8,7 +8,7 @@ from annotated_types import Interval
 
 from fuzzyseg.stages.fields import Floats, Image, Mask, Point, Table
 from fuzzyseg.stages.picked import picked_cluster
-from fuzzyseg.stages.regions import Contour, dilate, erode, nearest_contour, paint, trace, window_around
+from fuzzyseg.stages.raster import Contour, dilate, erode, nearest_contour, paint, trace, window_around
 from fuzzyseg.stages.spline import bright_line
 
 Share = Annotated[float, Interval(ge=0, le=1)]

@@ -8,7 +8,7 @@ from annotated_types import Ge, Interval
 
 from fuzzyseg.stages.compiled import kernel
 from fuzzyseg.stages.fields import Floats, Image, Mask
-from fuzzyseg.stages.regions import blur, resize, shrink, trace, window_around
+from fuzzyseg.stages.raster import blur, resize, shrink, trace, window_around
 
 #: Half the width of the smoothed Dirac function.
 EPSILON = 1.5

@@ -8,7 +8,7 @@ from annotated_types import Ge, Interval
 
 from fuzzyseg.stages.area import head_area, inside_skull, scanned_area
 from fuzzyseg.stages.fields import LEVELS, Box, Histogram, Image, Mask, Table
-from fuzzyseg.stages.regions import blur, count_greys, resize, shrink
+from fuzzyseg.stages.raster import blur, count_greys, resize, shrink
 from fuzzyseg.stages.speckle import add_speckle
 
 

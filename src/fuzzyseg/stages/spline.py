@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Interval
 
 from fuzzyseg.stages.fields import Floats, Image, Mask
-from fuzzyseg.stages.regions import Contour, blur, paint, trace
+from fuzzyseg.stages.raster import Contour, blur, paint, trace
 
 
 def monotone_spline(knots: Floats, positions: Floats) -> Floats:

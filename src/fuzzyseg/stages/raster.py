@@ -1,0 +1,97 @@
+"""Small operations on masks and greys that several stages share."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzyseg.stages.fields import LEVELS, Histogram, Image, Mask, Point
+
+Contour = NDArray[np.int32]
+Window = tuple[slice, slice]
+
+
+def count_greys(image: Image, area: Mask | None = None) -> Histogram:
+    """Count each grey level inside the area."""
+    # OpenCV returns float32 counts, which are exact up to 2**24.
+    rows = max(1, 2**24 // image.shape[1])
+    counts = np.zeros(LEVELS, np.int64)
+    for top in range(0, len(image), rows):
+        band = None if area is None else area[top : top + rows].view(np.uint8)
+        counts += cv2.calcHist([image[top : top + rows]], [0], band, [LEVELS], [0, LEVELS]).ravel().astype(int)
+    return counts
+
+
+def trace(mask: Mask) -> list[Contour]:
+    """Follow the outer contour of each region in 8 directions. Points are (column, row)."""
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return [contour.reshape(-1, 2) for contour in contours]
+
+
+def paint(contours: list[Contour], shape: tuple[int, ...]) -> Mask:
+    """Fill contours, holes and all."""
+    canvas = np.zeros(shape, np.uint8)
+    for contour in contours:
+        cv2.fillPoly(canvas, [contour], 1)
+    return canvas.view(bool)
+
+
+def largest_region(mask: Mask) -> Mask:
+    """Keep the largest region, with its holes filled."""
+    return paint(sorted(trace(mask), key=cv2.contourArea)[-1:], mask.shape)
+
+
+def nearest_contour(contours: list[Contour], point: Point) -> Contour:
+    """The contour that holds the point, or else lies nearest to it."""
+    return max(contours, key=lambda contour: cv2.pointPolygonTest(contour, tuple(map(float, point)), True))
+
+
+def disc(radius: int) -> NDArray[np.uint8]:
+    rows, columns = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return (rows**2 + columns**2 <= radius * (radius + 0.5)).astype(np.uint8)
+
+
+def erode(mask: Mask, radius: int) -> Mask:
+    return cv2.erode(mask.view(np.uint8), disc(radius)).view(bool)
+
+
+def dilate(mask: Mask, radius: int) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), disc(radius)).view(bool)
+
+
+def depth_inside(mask: Mask) -> NDArray[np.float32]:
+    """Each pixel's distance from the nearest one outside the mask or the image."""
+    padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    return cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
+
+
+def window_around(mask: Mask, margin: int = 0) -> Window:
+    """The mask's bounding box, widened as far as the image allows."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return (
+        slice(max(top - margin, 0), min(top + height + margin, mask.shape[0])),
+        slice(max(left - margin, 0), min(left + width + margin, mask.shape[1])),
+    )
+
+
+def shrink(values: NDArray, size: int | None) -> NDArray:
+    """Average down until the longer side is ``size``. Smaller arrays are returned as they are."""
+    scale = 1.0 if size is None else size / max(values.shape)
+    if scale >= 1:
+        return values
+    return resize(values, tuple(max(1, round(side * scale)) for side in values.shape))
+
+
+def resize(values: NDArray, shape: tuple[int, ...]) -> NDArray:
+    """Resample greys, floats or a mask to another grid over the same extent."""
+    if values.shape == shape:
+        return values
+    if values.dtype == bool:
+        return resize(values.view(np.uint8) * np.uint8(255), shape) > 127
+    # Halving is OpenCV's fast exact average; the last, smaller step may then interpolate.
+    while all(old >= 2 * new for old, new in zip(values.shape, shape, strict=True)):
+        values = cv2.resize(values, (values.shape[1] // 2, values.shape[0] // 2))
+    return cv2.resize(values, shape[::-1])
+
+
+def blur(values: NDArray, sigma: float) -> NDArray:
+    return cv2.GaussianBlur(values, (0, 0), sigma) if sigma > 0 else values
