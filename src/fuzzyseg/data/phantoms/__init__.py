@@ -1,1 +1,1 @@
-"""Seeded synthetic images with exact truth. They show that the software works, not how well it would in a clinic."""
+"""Seeded synthetic images with exact truth. They show that the software runs, not how well it would do."""

@@ -1,0 +1,48 @@
+"""The random textures and outlines from which wrists and heads are drawn."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fuzzyseg.stages.fields import Floats, Image, Mask
+
+
+class Phantom(NamedTuple):
+    """A synthetic image and what is true of it."""
+
+    image: Image
+    mask: Mask
+    #: Columns of its row in the sample sheet.
+    truth: dict[str, str | float]
+
+
+def texture(rng: np.random.Generator, shape: tuple[int, int], height: float, width: float) -> Floats:
+    """Smooth noise with a deviation near 1, whose patches are about `height` by `width` pixels."""
+    coarse = rng.standard_normal((int(shape[0] / height) + 2, int(shape[1] / width) + 2), dtype=np.float32)
+    return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def blob(
+    rng: np.random.Generator, centre: Floats, radii: tuple[float, float], tilt: float, roughness: float
+) -> Floats:
+    """The x and y of an ellipse's outline, bent by lobes that are about `roughness` of its radius high."""
+    angle = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+    lobes = np.arange(2, 7)[:, None]
+    heights = rng.normal(0, roughness, lobes.shape) * 2 / lobes
+    radius = 1 + (heights * np.cos(lobes * angle + rng.uniform(0, 2 * np.pi, lobes.shape))).sum(axis=0)
+    points = radius * (radii[0] * np.cos(angle) + 1j * radii[1] * np.sin(angle)) * np.exp(1j * tilt)
+    return np.column_stack([points.real, points.imag]) + centre
+
+
+def fill(shape: tuple[int, int], *outlines: Floats) -> Mask:
+    """The pixels inside any of the outlines."""
+    canvas = np.zeros(shape, np.uint8)
+    for outline in outlines:
+        cv2.fillPoly(canvas, [np.rint(outline).astype(np.int32)], 1)
+    return canvas.view(np.bool_)
+
+
+def soften(picture: Floats | Mask, sigma: float) -> Floats:
+    """Blur, as a scanner's finite resolution does."""
+    return cv2.GaussianBlur(picture.astype(np.float32), (0, 0), sigma)
