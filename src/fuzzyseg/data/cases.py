@@ -1,5 +1,8 @@
 """Read an entry's files into cases."""
 
+# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
+# ruff: noqa: PTH
+
 import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -37,6 +40,7 @@ def read_cases(
         raise InputError(f"{path}: the seed {entry.seed} lies outside the image of {columns} x {rows} pixels")
     frames = range(1, count + 1) if entry.frame is None else range(entry.frame, entry.frame + 1)
     reference = _reference(entry, scan, masks, all_labels=labels is None)
+    slice_mm = scan.slice_mm if entry.frame is None else None
     for index, frame in enumerate(frames):
         yield Case(
             name=f"{entry.case}_{frame}" if len(frames) > 1 else entry.case,
@@ -46,7 +50,7 @@ def read_cases(
             region=scan.region,
             modality=scan.modality,
             frame=frame if count > 1 else None,
-            slice_mm=scan.slice_mm,
+            slice_mm=slice_mm,
         )
 
 

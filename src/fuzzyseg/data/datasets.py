@@ -1,5 +1,8 @@
 """List the entries of a dataset, or all of its problems."""
 
+# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
+# ruff: noqa: PTH
+
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -51,7 +54,6 @@ def entries_from_paths(paths: Sequence[Path]) -> list[Entry]:
     """List files, and the images in folders, without masks and sorted by case."""
     problems: list[str] = []
     kinds: dict[str, str] = {}
-    named = []
     for path in map(os.path.abspath, paths):
         if os.path.isdir(path):
             kinds |= (found := images_in(path, problems))
@@ -61,7 +63,6 @@ def entries_from_paths(paths: Sequence[Path]) -> list[Entry]:
             problems.append(f"{path}: the file does not exist")
         elif kind := kind_of(path):
             kinds[path] = kind
-            named.append(path)
         else:
             problems.append(f"{path}: not a {SUPPORTED} file")
     headers = read_headers(kinds, None)

@@ -1,5 +1,8 @@
 """Find the images in a folder and pair them with their masks."""
 
+# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
+# ruff: noqa: PTH
+
 import os
 import re
 from collections import Counter, defaultdict
@@ -8,8 +11,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from fuzzyseg.data.formats import SUPPORTED, kind_of, split_name
-from fuzzyseg.data.headers import Header, group_series, read_headers
+from fuzzyseg.data.headers import group_series, read_headers
 from fuzzyseg.data.naming import fold
+from fuzzyseg.data.scan import Header
 from fuzzyseg.data.sources import Source, complete
 from fuzzyseg.errors import InputError
 

@@ -1,27 +1,18 @@
 """What listing needs from DICOM and .mat headers, kept in a cache that identifies nobody."""
 
+# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
+# ruff: noqa: PTH
+
 import hashlib
 import json
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from fuzzyseg.data.atomic import write_text
+from fuzzyseg.data.scan import Header
 
 _CACHE_VERSION = 1
-
-
-class Header(NamedTuple):
-    #: False for a report, a DICOMDIR or a .mat file of another kind.
-    is_image: bool = True
-    patient: str = ""
-    #: The files that share a number above 0 are the slices of one series, in the order of ``rank``.
-    series: int = 0
-    rank: int = 0
-    frames: int = 1
-    #: The tumour type in Cheng's files.
-    type: str = ""
 
 
 def read_headers(kinds: dict[str, str], cache: Path | None) -> dict[str, Header]:
@@ -36,13 +27,13 @@ def read_headers(kinds: dict[str, str], cache: Path | None) -> dict[str, Header]
 def _describe_dicom(paths: Sequence[str]) -> list[Header]:
     from fuzzyseg.data import series
 
-    return [Header(**facts) for facts in series.describe(paths)]
+    return series.describe(paths)
 
 
 def _describe_mat(paths: Sequence[str]) -> list[Header]:
     from fuzzyseg.data import cheng
 
-    return [Header(**cheng.describe(path)) for path in paths]
+    return [cheng.describe(path) for path in paths]
 
 
 def _cached(

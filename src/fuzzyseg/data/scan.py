@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.errors import InputError
@@ -31,9 +32,33 @@ class Scan:
     modality: str = ""
     #: Maps column, row and frame to RAS millimetres.
     affine: NDArray | None = None
-    slice_mm: float | None = None
+    #: How a NIfTI file's axes were turned, in nibabel's notation.
+    turn: NDArray | None = None
     #: The mask that the file itself carries.
     mask: NDArray | None = None
+
+    @property
+    def slice_mm(self) -> float | None:
+        """The distance between slices along their normal, which is less than their step if they are tilted."""
+        if self.affine is None or len(self.values) == 1:
+            return None
+        across, down, step = self.affine[:3, :3].T
+        normal = np.cross(across, down)
+        return float(f"{abs(step @ normal) / np.linalg.norm(normal):.6g}")
+
+
+class Header(NamedTuple):
+    """What a listing learns from a file's header."""
+
+    #: False for a report, a DICOMDIR or a .mat file of another kind.
+    is_image: bool = True
+    patient: str = ""
+    #: The files that share a number above 0 are the slices of one series, in the order of ``rank``.
+    series: int = 0
+    rank: int = 0
+    frames: int = 1
+    #: The tumour type in Cheng's files.
+    type: str = ""
 
 
 def check_size(path: str, rows: int, columns: int, frames: int = 1) -> None:

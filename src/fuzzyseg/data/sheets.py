@@ -1,5 +1,8 @@
 """Read and write sample sheets."""
 
+# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
+# ruff: noqa: PTH
+
 import csv
 import io
 import math

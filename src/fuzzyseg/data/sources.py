@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fuzzyseg.data.entry import Entry
-from fuzzyseg.data.headers import Header
 from fuzzyseg.data.naming import Claim, choose_names
+from fuzzyseg.data.scan import Header
 from fuzzyseg.stages.fields import Point, Spacing
 
 
