@@ -7,16 +7,28 @@ import numpy as np
 from annotated_types import Interval
 
 from fuzzyseg.stages.fields import Floats, Image, Mask, Point, Table
-from fuzzyseg.stages.picked import picked_cluster
-from fuzzyseg.stages.raster import Contour, dilate, erode, nearest_contour, paint, trace, window_around
+from fuzzyseg.stages.picked import on_grid, picked_cluster
+from fuzzyseg.stages.raster import Contour, depth_inside, grow, paint, shrink, signed_distance, trace, window_around
 from fuzzyseg.stages.spline import bright_line
 
 Share = Annotated[float, Interval(ge=0, le=1)]
+
+#: Regions are sorted out on a picture of this size, so that the settings hold at any resolution.
+_COARSE = 192
+#: Bright objects with an outline shorter than this share of the area's side are noise, such as calipers.
+_SPECK = 0.3
 
 
 class Cyst(NamedTuple):
     mask: Mask
     membership: Floats
+
+
+class _Candidate(NamedTuple):
+    contour: Contour
+    #: How far the bright area had been expanded when the region was accepted.
+    reach: float
+    size: float
 
 
 def upper_centre(
@@ -28,53 +40,73 @@ def upper_centre(
     cluster: int | None = None,
     *,
     expansion: Annotated[
-        float, Interval(ge=0, le=0.1), "Growth of the bright area, as a share of the scanned area's side."
-    ] = 0.01,
-    smallest: Annotated[Share, "Least size of a cyst, as a share of the scanned area."] = 0.004,
-    largest: Annotated[Share, "Greatest size of a cyst, as a share of the scanned area."] = 0.75,
-    rim: Annotated[Share, "Greatest share of a cyst's outline that may lie on the area's rim."] = 0.3,
-    depth: Annotated[Share, "Depth of the upper centre, as a share of the scanned area's height."] = 0.3,
+        float, Interval(ge=0, le=0.1), "Growth of the bright area in a round, as a share of the area's side."
+    ] = 0.012,
+    rounds: Annotated[int, Interval(ge=1, le=100), "Rounds of expansion for regions that fail a limit."] = 8,
+    smallest: Annotated[Share, "Least size of a cyst, as a share of the scanned area."] = 0.003,
+    largest: Annotated[Share, "Greatest size of a cyst, as a share of the scanned area."] = 0.8,
+    rim: Annotated[Share, "Greatest share of a cyst's outline that may lie on the area's rim."] = 0.25,
+    solidity: Annotated[Share, "Least share of its convex hull that a cyst fills."] = 0.6,
+    depth: Annotated[Share, "Depth of the upper centre, as a share of the scanned area's height."] = 0.25,
+    size_weight: Annotated[Share, "Distance to the upper centre is divided by size to this power."] = 0.25,
     bound: Annotated[
         Literal["none", "above", "below"], "Search only above or below a spline along the brightest tissue."
     ] = "none",
 ) -> Cyst:
-    """Take the darkest cluster, expand the bright area, trace contours, drop regions of the wrong size, and
-    keep the one nearest the upper centre. The expansion is then undone on that region.
+    """Take the darkest cluster, drop bright specks, expand the bright area, trace contours, drop regions of
+    the wrong size, and keep the one nearest the upper centre. The expansion is then undone on that region.
 
-    The paper's 10% size limit would delete most real cysts. The rim limit is an addition: it drops shadows
-    and the probe's footprint. A person's ``seed`` or ``cluster`` replaces the upper centre or the darkest
-    cluster, and a seed lifts the limits.
+    The paper does not say how far to expand. Here it goes on for regions that are too large, too ragged or
+    on the rim, which parts a cyst from a shadow. The paper's 10% size limit would delete most real cysts.
+    A person's ``seed`` or ``cluster`` replaces the upper centre or the darkest cluster.
     """
     area = np.ones(image.shape, bool) if area is None else area
-    size = int(np.count_nonzero(area))
-    radius = round(expansion * np.sqrt(size))
-    last = picked_cluster(image, classes, seed, cluster, radius) or 0
+    last = picked_cluster(image, classes, seed, cluster) or 0
     membership = np.minimum(memberships[: last + 1].sum(axis=0), 1)
     dark = cv2.LUT(image, (classes <= last).view(np.uint8)).view(bool) & area
     if bound != "none":
         dark &= (np.arange(len(image))[:, None] < bright_line(image, area)) == (bound == "above")
 
-    contours = trace(erode(dark, radius))
-    if seed is None:
-        contours = [
-            contour
-            for contour in contours
-            if smallest * size <= _size_before_expansion(contour, radius) <= largest * size
-            and _share_on_rim(contour, area, radius + 2) <= rim
-        ]
-    if not contours:
+    dark, area = shrink(dark, _COARSE), shrink(area, _COARSE)
+    side = np.sqrt(np.count_nonzero(area))
+    specks = [speck for speck in trace(~dark, nested=True) if len(speck) < _SPECK * side]
+    thickness = depth_inside(dark | paint(specks, dark.shape))
+    point = seed and on_grid(seed, image.shape, dark.shape)
+    accepted, refused = [], []
+    for reach in max(expansion * side, 0.5) * np.arange(1, rounds + 1):
+        for contour in trace(thickness > reach):
+            found = _Candidate(contour, reach, _size_before_expansion(contour, reach))
+            if (
+                (0 if seed else smallest) <= found.size / side**2 <= largest
+                and cv2.contourArea(contour) >= solidity * cv2.contourArea(cv2.convexHull(contour))
+                and _share_on_rim(contour, area, round(reach) + 2) <= rim
+            ):
+                accepted.append(found)
+                cv2.fillPoly(thickness, [contour], 0)
+            else:
+                refused.append(found)
+
+    if point:
+        # A region under the seed wins even if it failed a limit; the smallest has shed most of its shadow.
+        ranked = accepted + sorted(refused, key=lambda found: found.size)
+        best = min(ranked, key=lambda found: max(-signed_distance(found.contour, point) - found.reach, 0), default=None)
+    else:
+        rows, columns = window_around(area)
+        centre = (columns.start + columns.stop) / 2, rows.start + depth * (rows.stop - rows.start)
+
+        def remoteness(found: _Candidate) -> float:
+            # The offset keeps a speck that happens to lie on the centre from winning outright.
+            return (np.hypot(*(found.contour.mean(axis=0) - centre)) + 0.1 * side) / found.size**size_weight
+
+        best = min(accepted, key=remoteness, default=None)
+    if best is None:
         return Cyst(np.zeros(image.shape, bool), membership)
-    rows, columns = window_around(area)
-    centre = (columns.start + columns.stop) // 2, round(rows.start + depth * (rows.stop - rows.start))
-    mask = paint([nearest_contour(contours, seed or centre)], image.shape)
-    window = window_around(mask, radius)
-    mask[window] = dilate(mask[window], radius) & area[window]
-    return Cyst(mask, membership)
+    return Cyst(grow(paint([best.contour], dark.shape), best.reach + 0.5, image.shape), membership)
 
 
-def _size_before_expansion(contour: Contour, radius: int) -> float:
+def _size_before_expansion(contour: Contour, reach: float) -> float:
     """Steiner's formula for a region grown by a disc."""
-    return cv2.contourArea(contour) + len(contour) * (radius + 0.5) + np.pi * radius**2
+    return cv2.contourArea(contour) + len(contour) * (reach + 0.5) + np.pi * reach**2
 
 
 def _share_on_rim(contour: Contour, area: Mask, reach: int) -> float:

@@ -21,10 +21,15 @@ def count_greys(image: Image, area: Mask | None = None) -> Histogram:
     return counts
 
 
-def trace(mask: Mask) -> list[Contour]:
-    """Follow the outer contour of each region in 8 directions. Points are (column, row)."""
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return [contour.reshape(-1, 2) for contour in contours]
+def trace(mask: Mask, nested: bool = False) -> list[Contour]:
+    """Follow the outer contour of each region in 8 directions. Points are (column, row).
+
+    Regions that lie in a hole of another are left out, unless ``nested``.
+    """
+    mode = cv2.RETR_CCOMP if nested else cv2.RETR_EXTERNAL
+    contours, links = cv2.findContours(mask.view(np.uint8), mode, cv2.CHAIN_APPROX_NONE)
+    parents = links.reshape(-1, 4)[:, 3].tolist() if contours else []
+    return [contour.reshape(-1, 2) for contour, parent in zip(contours, parents, strict=True) if parent < 0]
 
 
 def paint(contours: list[Contour], shape: tuple[int, ...]) -> Mask:
@@ -40,9 +45,9 @@ def largest_region(mask: Mask) -> Mask:
     return paint(sorted(trace(mask), key=cv2.contourArea)[-1:], mask.shape)
 
 
-def nearest_contour(contours: list[Contour], point: Point) -> Contour:
-    """The contour that holds the point, or else lies nearest to it."""
-    return max(contours, key=lambda contour: cv2.pointPolygonTest(contour, tuple(map(float, point)), True))
+def signed_distance(contour: Contour, point: Point) -> float:
+    """The point's distance from the contour, positive inside."""
+    return cv2.pointPolygonTest(contour, (float(point[0]), float(point[1])), True)
 
 
 def disc(radius: int) -> NDArray[np.uint8]:
@@ -62,6 +67,12 @@ def depth_inside(mask: Mask) -> NDArray[np.float32]:
     """Each pixel's distance from the nearest one outside the mask or the image."""
     padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     return cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
+
+
+def grow(mask: Mask, reach: float, shape: tuple[int, ...]) -> Mask:
+    """Widen a coarse mask by ``reach`` of its pixels, and draw it with a smooth edge on a finer grid."""
+    distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    return resize(cv2.convertScaleAbs(distance, alpha=127.5 / reach), shape) < 128
 
 
 def window_around(mask: Mask, margin: int = 0) -> Window:
