@@ -43,7 +43,7 @@ def regions(mask: Mask, left: int = 0, top: int = 0) -> list[Region]:
 
 
 def region_sizes(region: Region, spacing: Spacing | None) -> dict[str, Any]:
-    """The area, axes and calipers of a region. The calipers are those of the axes in mm, where there are any."""
+    """The area, axes and calipers of a region. With a spacing, the calipers mark the axes in mm."""
     boundary = region.outline(cv2.CHAIN_APPROX_NONE)
     area = int(np.count_nonzero(region.pixels))
     in_pixels = calipers = _calipers(boundary, np.ones(2))

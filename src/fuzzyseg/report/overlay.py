@@ -1,0 +1,115 @@
+"""Draw what was found on the image that it was found in."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fuzzyseg.stages.fields import Image, Mask, Spacing
+
+Picture = NDArray[np.uint8]
+Colour = tuple[int, int, int]
+
+#: The papers' own colours; they never share a picture.
+RED = (255, 0, 0)
+GREEN = (0, 255, 0)
+#: From Okabe and Ito's palette. They differ from red, and from each other, in lightness as well as hue.
+SKY_BLUE = (86, 180, 233)
+YELLOW = (240, 228, 66)
+WHITE = (255, 255, 255)
+BLACK = (0, 0, 0)
+
+OPACITY = 0.55
+#: A scale bar needs room for its text.
+MIN_SIDE_FOR_BAR = 96
+
+
+def draw_overlay(
+    original: Image,
+    shown: Mask,
+    mask: Mask,
+    *,
+    style: Literal["fill", "contour", "edges"],
+    labels: NDArray[np.uint8] | None = None,
+    lesions: Sequence[Mapping[str, Any]] = (),
+    pedicle: Mapping[str, Any] | None = None,
+    spacing: Spacing | None = None,
+) -> Picture:
+    """Return an RGB picture on the input's grid. Black outside `shown` hides burnt-in names.
+
+    `fill` is Kim et al.'s red cyst, `contour` Vianney-Kinani et al.'s green line, and `edges` a yellow edge
+    map. `labels`, `lesions` and `pedicle` come from `measure`: daughters are blue, the pedicle is yellow with
+    a ring at its origin, and the main lesion has white calipers.
+    """
+    picture = cv2.cvtColor(original * shown, cv2.COLOR_GRAY2RGB)
+    stroke = max(1, round(min(original.shape) / 450))
+    if style == "edges":
+        # Edges of burnt-in text would spell it out.
+        picture[mask & shown] = YELLOW
+    else:
+        filled = style == "fill"
+        daughters = [lesion["label"] for lesion in lesions if lesion["kind"] == "daughter"]
+        if labels is not None:
+            mask = labels > 0
+            for label in daughters:
+                daughter = labels == label
+                mask &= ~daughter
+                _paint(picture, daughter & shown, SKY_BLUE, filled, stroke)
+        _paint(picture, mask & shown, RED if filled else GREEN, filled, stroke)
+    if pedicle and pedicle["seen"]:
+        cv2.polylines(picture, [_whole(pedicle["path"])], False, YELLOW, stroke + 1, cv2.LINE_AA)
+        cv2.circle(picture, _whole(pedicle["origin"]).tolist(), 5 * stroke, YELLOW, stroke, cv2.LINE_AA)
+    if lesions:
+        for caliper in ("long_caliper", "short_caliper"):
+            _draw_caliper(picture, np.array(lesions[0][caliper]), stroke)
+    if spacing and min(original.shape) >= MIN_SIDE_FOR_BAR:
+        _draw_scale_bar(picture, spacing[1], stroke)
+    return picture
+
+
+def _whole(points: ArrayLike) -> NDArray[np.int32]:
+    return np.rint(points).astype(np.int32)
+
+
+def _paint(picture: Picture, region: Mask, colour: Colour, filled: bool, stroke: int) -> None:
+    x, y, width, height = cv2.boundingRect(region.view(np.uint8))
+    if width == 0:
+        return
+    pixels = region[y : y + height, x : x + width].view(np.uint8)
+    if filled:
+        crop = picture[y : y + height, x : x + width]
+        tinted = cv2.transform(
+            crop, np.column_stack([np.eye(3) * (1 - OPACITY), np.multiply(colour, OPACITY)])
+        )
+        cv2.copyTo(tinted, pixels, crop)
+    outlines, _ = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y))
+    cv2.drawContours(picture, outlines, -1, colour, stroke if filled else stroke + 1)
+
+
+def _draw_caliper(picture: Picture, ends: NDArray[np.float64], stroke: int) -> None:
+    """Two crosses with a dotted line between them, as on a scanner's screen."""
+    dots = int(np.linalg.norm(ends[1] - ends[0]) / (6 * stroke)) + 2
+    for dot in _whole(np.linspace(ends[0], ends[1], dots)).tolist():
+        cv2.circle(picture, dot, stroke - 1, WHITE, cv2.FILLED)
+    for end in _whole(ends).tolist():
+        cv2.drawMarker(picture, end, WHITE, cv2.MARKER_CROSS, 8 * stroke, stroke)
+
+
+def _draw_scale_bar(picture: Picture, column_mm: float, stroke: int) -> None:
+    """A level bar at the lower left, of the longest round length within a quarter of the width."""
+    height, width = picture.shape[:2]
+    room_mm = width * column_mm / 4
+    decade = 10 ** np.floor(np.log10(room_mm))
+    bar_mm = decade * max((step for step in (2, 5) if step * decade <= room_mm), default=1)
+    left, bottom = 10 * stroke, height - 10 * stroke
+    right = left + round(bar_mm / column_mm) - 1
+    text = f"{bar_mm:g} mm"
+    font = cv2.FONT_HERSHEY_SIMPLEX, 0.4 * stroke
+    (text_width, text_height), _ = cv2.getTextSize(text, *font, stroke)
+    baseline, margin = bottom - 6 * stroke, 3 * stroke
+    corner = max(right, left + text_width) + margin, baseline - text_height - margin
+    cv2.rectangle(picture, (left - margin, bottom + margin), corner, BLACK, cv2.FILLED)
+    cv2.rectangle(picture, (left, bottom), (right, bottom - 2 * stroke), WHITE, cv2.FILLED)
+    cv2.putText(picture, text, (left, baseline), *font, WHITE, stroke, cv2.LINE_AA)
