@@ -1,7 +1,7 @@
 """Read an entry's files into cases."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH116
 
 import os
 from collections.abc import Iterator, Sequence
@@ -30,9 +30,14 @@ def read_cases(
     path = entry.files[0]
     with reading(path, "an image"):
         if entry.frame is None:
-            scan, masks = _load(entry.files, entry.masks, window, plane, labels)
+            scan = _read_grey(entry.files, window, plane)
+            masks = [read_masks(mask, scan, labels) for mask in entry.masks]
         else:
-            scan, masks = _load_shared(entry, window, plane, labels)
+            # Rows that pick frames of one volume follow each other, and should not each decode it.
+            scan = _last_scan(entry.files, window and tuple(window), plane, _stamps(entry.files))
+            masks = _last_masks(
+                entry.masks, scan, None if labels is None else tuple(labels), _stamps(entry.masks)
+            )
     count, rows, columns = scan.values.shape
     if entry.frame is not None and not 1 <= entry.frame <= count:
         raise InputError(f"{path}: there is no frame {entry.frame}; its frames are 1 to {count}")
@@ -54,13 +59,7 @@ def read_cases(
         )
 
 
-def _load(
-    files: Sequence[str],
-    masks: Sequence[str],
-    window: Window | None,
-    plane: Plane,
-    labels: Sequence[int] | None,
-) -> tuple[Scan, list[Mask]]:
+def _read_grey(files: Sequence[str], window: Window | None, plane: Plane) -> Scan:
     scan = read_scan(files, plane)
     if scan.values.dtype.kind not in "buif":
         raise InputError(f"{files[0]}: its pixels are {scan.values.dtype}, not real numbers")
@@ -69,20 +68,11 @@ def _load(
     elif scan.values.ndim == 4:
         scan.values = luminance(scan.values, bgr=scan.bgr)
     scan.values = to_levels(scan.values, window)
-    return scan, [read_masks(path, scan, labels) for path in masks]
-
-
-def _load_shared(
-    entry: Entry, window: Window | None, plane: Plane, labels: Sequence[int] | None
-) -> tuple[Scan, list[Mask]]:
-    """Rows that pick frames of one volume follow each other, and should not decode it once each."""
-    window = window and (window[0], window[1])
-    scan = _last_scan(entry.files, window, plane, _stamps(entry.files))
-    chosen = None if labels is None else tuple(labels)
-    return scan, _last_masks(entry.masks, scan, chosen, _stamps(entry.masks))
+    return scan
 
 
 def _stamps(paths: Sequence[str]) -> tuple[tuple[int, int], ...]:
+    """What tells the caches that a file has changed."""
     stamps = []
     for path in paths:
         with reading(path, "an image"):
@@ -93,7 +83,7 @@ def _stamps(paths: Sequence[str]) -> tuple[tuple[int, int], ...]:
 
 @lru_cache(maxsize=1)
 def _last_scan(files: tuple[str, ...], window: Window | None, plane: Plane, stamps: object) -> Scan:
-    scan, _ = _load(files, (), window, plane, None)
+    scan = _read_grey(files, window, plane)
     scan.values.flags.writeable = False
     return scan
 

@@ -3,14 +3,16 @@
 import csv
 import datetime
 import io
+import math
 import os
 import re
 import warnings
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 from fuzzyseg.data.scan import reading
-from fuzzyseg.errors import InputError, suggest
+from fuzzyseg.errors import InputError
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _TRUTHS = {
@@ -18,6 +20,7 @@ _TRUTHS = {
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), False),
 }
 _TITLE_ROWS = 50
+_END = "\uffff"
 
 
 class Row(dict[str, str]):
@@ -42,6 +45,14 @@ def truth(text: str) -> bool | None:
     return _TRUTHS.get(text.lower())
 
 
+def to_number(text: str) -> float:
+    """Read a number with a decimal point or comma; anything else gives NaN."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
 def heading(text: str) -> str:
     """Spell a column's name in lower case, with underscores for spaces."""
     return "_".join(text.lower().split())
@@ -54,31 +65,30 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str]) -> list[Ro
     columns without a heading are left out.
     """
     path = Path(path)
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     seen: list[str] = []
     with reading(path, "a table"):
-        for lines in _worksheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splittings(path):
+        for lines in _worksheets(path) if is_workbook else _splittings(path):
             numbered = enumerate(lines, 1)
-            for number, cells in numbered:
+            for _, cells in islice(numbered, _TITLE_ROWS + 1):
                 names = [heading(from_text(cell.strip())) for cell in cells]
                 if any(names) and all(name in names for name in required):
-                    return _rows(path, names, numbered)
+                    return _rows(path, names, numbered, ragged=is_workbook)
                 seen = max(seen, [name for name in names if name], key=len)
-                if number > _TITLE_ROWS:
-                    break
     if not seen:
         raise InputError(f"{path}: the table is empty")
-    missing = [name for name in required if name not in seen]
-    raise InputError(*(f"{path}: there is no column '{name}'; {suggest(name, seen)}" for name in missing))
+    missing = " and ".join(f"'{name}'" for name in required if name not in seen)
+    raise InputError(f"{path}: no column is headed {missing}; the headings seem to be {', '.join(seen)}")
 
 
-def _rows(path: Path, names: list[str], lines: Iterable[tuple[int, list[str]]]) -> list[Row]:
+def _rows(path: Path, names: list[str], lines: Iterable[tuple[int, list[str]]], *, ragged: bool) -> list[Row]:
     problems = [
         f"{path}: two columns are named '{n}'" for n in dict.fromkeys(names) if n and names.count(n) > 1
     ]
     rows = []
     for number, cells in lines:
         cells = [from_text(cell.strip()) for cell in cells]
-        if any(cells[len(names) :]):
+        if not ragged and any(cells[len(names) :]):
             problems.append(
                 f"{path}, row {number}: more cells than headings; quote text that holds the separator"
             )
@@ -99,7 +109,18 @@ def _splittings(path: Path) -> Iterable[Iterable[list[str]]]:
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as xlsx") from None
     for separator in sorted(",;\t", key=lambda mark: -text.count(mark, 0, 4096)):
-        yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        yield _split(path, text, separator)
+
+
+def _split(path: Path, text: str, separator: str) -> Iterable[list[str]]:
+    # A quote that is never closed would swallow the rows below it, and this last line with them.
+    lines = csv.reader(io.StringIO(f"{text}\n{_END}", newline=""), delimiter=separator, skipinitialspace=True)
+    for number, cells in enumerate(lines, 1):
+        if cells == [_END]:
+            return
+        if cells and cells[-1].endswith(_END):
+            raise InputError(f"{path}, row {number}: a quotation mark is never closed")
+        yield cells
 
 
 def _worksheets(path: Path) -> Iterable[Iterable[list[str]]]:

@@ -1,8 +1,9 @@
 """Read the MATLAB files of Cheng et al.'s brain tumour set, each a struct ``cjdata``."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import h5py
 import numpy as np
@@ -16,10 +17,18 @@ _SCAN_LETTER = re.compile(r"(?<=\d)[A-Za-z]$")
 
 
 @contextmanager
-def _struct(path: str) -> Iterator[h5py.Group | None]:
-    # Locking fails on some read-only and network file systems.
-    with reading(path, "MATLAB v7.3"), h5py.File(path, "r", locking=False) as file:
-        yield file.get("cjdata")
+def _struct(path: str) -> Iterator[Mapping[str, Any] | None]:
+    """The fields as version 7.3 stores them: axes reversed, and text as character codes."""
+    with reading(path, "a MATLAB file"):
+        if h5py.is_hdf5(path):
+            # Locking fails on some read-only and network file systems.
+            with h5py.File(path, "r", locking=False) as file:
+                yield file.get("cjdata")
+        else:
+            from scipy.io import loadmat
+
+            struct = loadmat(path, variable_names=["cjdata"], chars_as_strings=False).get("cjdata")
+            yield None if struct is None else {name: struct[0, 0][name].T for name in struct.dtype.names}
 
 
 def read(path: str) -> Scan:
@@ -27,7 +36,7 @@ def read(path: str) -> Scan:
         if struct is None:
             raise InputError(f"{path}: holds no struct 'cjdata', so it is not one of Cheng's files")
         image, mask = struct["image"], struct.get("tumorMask")
-        columns, rows = image.shape  # MATLAB stores columns first
+        columns, rows = image.shape
         check_size(path, rows, columns)
         if mask is not None and mask.shape != image.shape:
             raise InputError(f"{path}: 'tumorMask' and 'image' differ in size")
@@ -36,13 +45,12 @@ def read(path: str) -> Scan:
 
 
 def describe(path: str) -> Header:
-    """Give the patient and the tumour type. A damaged file has neither, and fails when its pixels are needed."""
+    """Give the patient and the tumour type. A damaged file has neither, and fails when it is read."""
     with suppress(InputError), _struct(path) as struct:
         if struct is None:
             return Header(is_image=False)
-        patient = "".join(map(chr, struct["PID"][()].ravel().astype(int))).strip("\0 ")
+        codes = struct["PID"][()].ravel()
+        patient = "".join(codes if codes.dtype.kind == "U" else map(chr, codes.astype(int))).strip("\0 ")
         label = int(struct["label"][()].ravel()[0])
         return Header(patient=_SCAN_LETTER.sub("", patient), type=_TYPES.get(label, ""))
-    with reading(path, "MATLAB"), open(path, "rb") as file:  # noqa: PTH123
-        # An older kind of .mat file is somebody's notes, such as the set's own cvind.mat.
-        return Header(is_image=not file.read(10).startswith(b"MATLAB 5"))
+    return Header()

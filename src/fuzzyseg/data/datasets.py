@@ -1,20 +1,20 @@
 """List the entries of a dataset, or all of its problems."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH112, PTH113, PTH120
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fuzzyseg.data.cells import heading, truth
+from fuzzyseg.data.cells import heading, to_number, truth
 from fuzzyseg.data.entry import Entry
-from fuzzyseg.data.folders import as_sources, images_in, read_folder
+from fuzzyseg.data.folders import images_in, read_folder
 from fuzzyseg.data.formats import SUPPORTED, kind_of
 from fuzzyseg.data.headers import group_series, read_headers
 from fuzzyseg.data.naming import fold
 from fuzzyseg.data.sheets import read_sheet, write_sheet
-from fuzzyseg.data.sources import Source, complete
+from fuzzyseg.data.sources import Source, as_sources, complete
 from fuzzyseg.errors import InputError, suggest
 
 __all__ = ["entries_from_paths", "list_entries", "write_sheet"]
@@ -91,14 +91,14 @@ def _select(sources: list[Source], where: Mapping[str, object]) -> tuple[list[So
             continue
         texts = {source.cells[column] for source in sources}
         values = wanted if isinstance(wanted, list | tuple | set) else [wanted]
-        accepted = {text for value in values for text in _matching(value, texts)}
-        if not accepted:
+        matches = [(value, _matching(value, texts)) for value in values]
+        for value in (value for value, cells in matches if not cells):
             shown = ", ".join(repr(text) for text in sorted(texts)[:_SHOWN_VALUES])
             more = ", ..." if len(texts) > _SHOWN_VALUES else ""
-            problems.append(f"'where' matches nothing: '{name}' is never {wanted!r}, but {shown}{more}")
-            continue
+            problems.append(f"'where' matches nothing: '{name}' is never {value!r}, but {shown}{more}")
+        accepted = {text for _, cells in matches for text in cells}
         chosen = [source for source in chosen if source.cells[column] in accepted]
-    if not chosen:
+    if not chosen and not problems:
         problems.append(f"'where' matches nothing: no row meets all of {dict(where)}")
     return chosen or sources, problems
 
@@ -106,21 +106,11 @@ def _select(sources: list[Source], where: Mapping[str, object]) -> tuple[list[So
 def _matching(value: object, texts: set[str]) -> set[str]:
     """The cells that a YAML value stands for. YAML has already turned yes into True and 007 into 7."""
     text = "" if value is None else str(value).strip()
-    tests: list[Callable[[str], bool]] = []
-    if (flag := truth(text)) is not None and (not text[0].isdigit() or all(_is_flag(cell) for cell in texts)):
-        tests.append(lambda cell: truth(cell) is flag)
-    elif isinstance(value, int | float):
-        tests.append(lambda cell: _equals_number(cell, value))
-    tests.append(lambda cell: fold(cell) == fold(text))
-    return {cell for cell in texts if any(test(cell) for test in tests)}
-
-
-def _is_flag(cell: str) -> bool:
-    return not cell or truth(cell) is not None
-
-
-def _equals_number(cell: str, number: float) -> bool:
-    try:
-        return float(cell.replace(",", ".")) == number
-    except ValueError:
-        return False
+    same = {cell for cell in texts if fold(cell) == fold(text)}
+    flag = truth(text)
+    # 1 means yes only in a column that holds nothing but yes and no.
+    if flag is not None and (text.isalpha() or all(truth(cell) is not None for cell in texts if cell)):
+        return {cell for cell in texts if truth(cell) is flag}
+    if isinstance(value, int | float):
+        return same | {cell for cell in texts if to_number(cell) == value}
+    return same

@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread
-from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
+from pydicom.pixels import apply_color_lut, apply_modality_lut, iter_pixels, pixel_array
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from fuzzyseg.data.grey import luminance
@@ -73,18 +74,21 @@ def _grey(dataset: Dataset) -> NDArray:
         implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
     shape = (frame_count(dataset), dataset.Rows, dataset.Columns)
-    values = pixel_array(dataset, allow_excess_frames=False)  # turns YBR into RGB
+    if dataset.SamplesPerPixel > 1 and dataset.BitsAllocated == 8:
+        # pydicom turns YBR into RGB through floats, which for a whole cine loop would take gigabytes.
+        return np.stack([luminance(frame) for frame in islice(iter_pixels(dataset), shape[0])]).reshape(shape)
+    values = pixel_array(dataset, allow_excess_frames=False)
     if dataset.SamplesPerPixel > 1:
         return luminance(values.reshape(*shape, -1))
     values = values.reshape(shape)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        indices = np.arange(int(values.max()) + 1, dtype=values.dtype)
+        indices = np.arange(2**dataset.BitsStored, dtype=values.dtype)
         return luminance(apply_color_lut(indices[None], dataset))[0][values]
     return apply_modality_lut(values, dataset) if dataset.get("ModalityLUTSequence") else values
 
 
 def _rescaled(datasets: Sequence[Dataset], stacks: Sequence[NDArray]) -> NDArray:
-    """Values that rise with brightness on one scale. A rising scale that all frames share would change no grey."""
+    """Values that rise with brightness, on one scale. A scale that all frames share changes no grey."""
     values = stacks[0] if len(stacks) == 1 else np.concatenate(stacks)
     scales = []
     for dataset, frame in _frames(datasets):
@@ -164,7 +168,7 @@ def _corners(region: Dataset) -> list[int]:
 
 
 def _scan_regions(dataset: Dataset) -> list[Dataset]:
-    """The regions that show tissue. If one lies outside the image, it was resized, and none can be trusted."""
+    """The regions that show tissue. If one lies outside the image, which was resized, none is trusted."""
     regions = [
         region
         for region in dataset.get("SequenceOfUltrasoundRegions") or []

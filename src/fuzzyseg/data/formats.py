@@ -1,7 +1,7 @@
 """Tell the formats apart and hand each to its reader, which is imported only then."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH123
 
 import os
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _HEAD = 132
 
 
 def split_name(path: str) -> tuple[str, str]:
-    """Give a file's stem and its image suffix in lower case. Other endings, as in ``IM.001``, stay in the stem."""
+    """Give a file's stem and its image suffix in lower case. ``IM.001`` is all stem."""
     name = path.rpartition(os.sep)[2]
     dot = len(name) - 7 if name[-7:].lower() == ".nii.gz" else name.rfind(".")
     suffix = name[dot:].lower()

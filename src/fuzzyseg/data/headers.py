@@ -1,7 +1,7 @@
 """What listing needs from DICOM and .mat headers, kept in a cache that identifies nobody."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH116
 
 import hashlib
 import json
@@ -53,7 +53,7 @@ def _cached(
 
 
 def group_series(paths: Sequence[str], headers: dict[str, Header]) -> list[tuple[str, ...]]:
-    """Gather the slices of each series in order. Other images stand alone, and what is no image is left out."""
+    """Gather each series' slices in order. Other images stand alone, and what is no image is left out."""
     groups: dict[int | str, list[str]] = {}
     for path in paths:
         header = headers.get(path)

@@ -12,9 +12,11 @@ from fuzzyseg.data.scan import Scan
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Mask
 
-# More levels than this, reaching a visible brightness, are a blurred edge and not classes.
-_MOST_CLASSES = 8
+# A blurred edge has more levels than this, and reaches a visible brightness, unlike small label numbers.
+_FEW_LEVELS = 3
 _VISIBLE = 48
+# A coarse JPEG lifts black to as much as this.
+_JPEG_BLACK = 8
 
 
 def read_mask(path: str | os.PathLike[str], shape: Sequence[int]) -> Mask:
@@ -60,9 +62,10 @@ def _strength(path: str, scan: Scan) -> NDArray:
     values = scan.values
     if scan.palette is not None:
         strengths = _brightness(scan.palette[None])[0][values]
-        shows_foreground = strengths.any() and not strengths.all()
-        # Where the colours show no black background, or nothing else, the indices are the labels.
-        return strengths if shows_foreground or strengths.min() == 255 else values
+        shows_black = strengths.any() and not strengths.all()
+        plain = values.min() == values.max() and strengths.max() in (0, np.iinfo(strengths.dtype).max)
+        # Where the colours do not show what is background, index 0 is.
+        return strengths if shows_black or plain else values
     if values.ndim == 3:
         return values
     pixels = values.reshape(-1, *values.shape[2:])
@@ -90,11 +93,13 @@ def _no_background(path: str) -> InputError:
 
 
 def _foreground(path: str, values: NDArray, blurred: bool | None) -> Mask:
-    """All classes of a crisp mask, or what lies above half height in a blurred one. None: tell by its levels."""
+    """All classes of a crisp mask, or what is above half height in a blurred one. None: look and see."""
     if values.dtype.kind == "f":
         values = np.nan_to_num(values)
     found = np.greater(values, 0, order="C")
     peak, count = values.max(), np.count_nonzero(found)
+    if blurred and peak <= _JPEG_BLACK and values.all():
+        return ~found
     if not count or count == np.count_nonzero(values == peak):
         return found
     if values.min() > peak / 8 and values.min() >= 1:
@@ -103,10 +108,18 @@ def _foreground(path: str, values: NDArray, blurred: bool | None) -> Mask:
     if values.dtype.kind == "f" and np.abs(levels - np.rint(levels)).max() > 0.01:
         return np.greater(values, max(peak, 1) / 2, order="C")
     if blurred is None:
-        blurred = bool(len(levels) > _MOST_CLASSES and peak >= _VISIBLE)
+        shaded = len(levels) > _FEW_LEVELS and peak >= _VISIBLE
+        blurred = shaded and _count_classes(values, levels, counts) <= len(levels) / 2
     if not blurred:
         return found
     # The darkest level that covers an area is a class; the others are ringing and edges.
     bright = levels > peak / 8
     classes = levels[bright & (counts >= max(32, counts[bright].sum() / 10))]
     return np.greater(values, (classes[0] if classes.size else peak) / 2, order="C")
+
+
+def _count_classes(values: NDArray, levels: NDArray, counts: NDArray) -> int:
+    """Count the levels that lie mostly in flat areas, as classes do and blurred edges do not."""
+    here = values[:, :-1, :-1]
+    flat = here[(here > 0) & (here == values[:, 1:, :-1]) & (here == values[:, :-1, 1:])]
+    return int(np.count_nonzero(np.bincount(levels.searchsorted(flat), minlength=len(levels)) > counts / 3))

@@ -1,7 +1,7 @@
 """Give cases names that are safe as file names and never collide."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH206
 
 import hashlib
 import os
@@ -65,7 +65,7 @@ def _clashes(claims: Sequence[Claim], names: Sequence[str]) -> list[tuple[list[i
     for index, name in enumerate(names):
         holders[fold(name)].append(index)
     clashes = [(group, group) for group in holders.values() if len(group) > 1]
-    like_frames = defaultdict(list)
+    like_frames: dict[str, list[int]] = defaultdict(list)
     for name, group in holders.items():
         stem, _, number = name.rpartition("_")
         if number.isdecimal() and number[0] != "0" and stem in holders:
@@ -99,7 +99,7 @@ def _name(claim: Claim, root: str, attempt: int) -> str:
 
 
 def _safe(name: str) -> str:
-    name = _UNSAFE.sub("_", name)
+    name = _UNSAFE.sub("_", name.strip()) or "_"
     if len(encoded := name.encode()) > _LONGEST_BYTES:
         return f"{encoded[: _LONGEST_BYTES - 9].decode(errors='ignore')}-{_digest(name)}"
     return name

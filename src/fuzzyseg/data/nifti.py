@@ -110,7 +110,7 @@ def like(path: str, masks: Mask, plane: Plane) -> nibabel.Nifti1Image:
 
 
 def placed_at(affine: NDArray, masks: Mask) -> nibabel.Nifti1Image:
-    """Make a volume of slices whose columns, rows and order ``affine`` maps to the scanner's RAS millimetres."""
+    """Make a volume. ``affine`` maps column, row and slice to the scanner's RAS millimetres."""
     volume = nibabel.Nifti1Image(masks.T.view(np.uint8), affine)
     volume.set_sform(affine, "scanner")
     volume.set_qform(affine, "scanner")

@@ -41,7 +41,7 @@ def _read_png(path: str, file: BinaryIO, head: bytes) -> Scan:
     columns, rows, _, colour_type = struct.unpack_from(">IIBB", head, 16)
     check_size(path, rows, columns)
     data = file.read()
-    # OpenCV is the quickest and keeps 16-bit colour, but drops a palette's indices, which are a mask's labels.
+    # OpenCV keeps 16-bit colour, but drops a palette's indices, which are a mask's labels.
     if colour_type == _PNG_PALETTE:
         return _from_pillow(path, _open_png(file))
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -107,7 +107,8 @@ def _read_tiff(path: str, file: BinaryIO) -> Scan:
 
     with TiffFile(file) as tiff:
         first = tiff.pages.first
-        pages = [page.aspage() for page in tiff.pages if page.index == 0 or not page.keyframe.is_reduced]
+        pages = [page.aspage() for page in tiff.pages]
+        pages = [first, *(page for page in pages[1:] if not page.is_reduced)]
         check_size(path, first.imagelength, first.imagewidth, len(pages) * first.imagedepth)
         if _is_cut_short(tiff):
             raise InputError(f"{path}: the TIFF file is truncated after page {len(pages)}")

@@ -39,7 +39,7 @@ class Scan:
 
     @property
     def slice_mm(self) -> float | None:
-        """The distance between slices along their normal, which is less than their step if they are tilted."""
+        """The distance between slices along their normal: less than their step if they are tilted."""
         if self.affine is None or len(self.values) == 1:
             return None
         across, down, step = self.affine[:3, :3].T
@@ -75,7 +75,7 @@ def check_size(path: str, rows: int, columns: int, frames: int = 1) -> None:
 
 @contextmanager
 def reading(path: object, kind: str, *, private: bool = False) -> Iterator[None]:
-    """Turn whatever a decoder raises into an InputError. ``private`` hides its words, which may quote a header."""
+    """Turn whatever a decoder raises into an InputError. ``private`` hides the decoder's own words."""
     try:
         yield
     except InputError:

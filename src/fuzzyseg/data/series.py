@@ -19,7 +19,7 @@ _SLICED_MODALITIES = ("MR", "CT", "PT")
 
 class _Slice(NamedTuple):
     instance: int
-    index: int
+    file: int
     #: Millimetres along the normal.
     depth: float | None
 
@@ -48,7 +48,7 @@ def describe(paths: Sequence[str]) -> list[Header]:
             continue
     for number, volume in enumerate((volume for stack in stacks.values() for volume in _volumes(stack)), 1):
         for rank, item in enumerate(volume):
-            headers[item.index] = headers[item.index]._replace(series=number, rank=rank)
+            headers[item.file] = headers[item.file]._replace(series=number, rank=rank)
     return headers
 
 

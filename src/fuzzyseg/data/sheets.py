@@ -1,7 +1,7 @@
 """Read and write sample sheets."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH120
 
 import csv
 import io
@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fuzzyseg.data.atomic import write_text
-from fuzzyseg.data.cells import Row, as_text, read_table, truth
+from fuzzyseg.data.cells import Row, as_text, read_table, to_number, truth
 from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.finder import Finder
 from fuzzyseg.data.formats import SUPPORTED, kind_of
 from fuzzyseg.data.headers import group_series, read_headers
-from fuzzyseg.data.naming import fold
 from fuzzyseg.data.sources import STANDARD_COLUMNS, Source, complete
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Spacing
@@ -29,7 +29,7 @@ _BETWEEN_SPACINGS = re.compile(r"\s*[x×|\\;]\s*|,?\s+")
 def read_sheet(path: Path, cache: Path | None) -> list[Source]:
     """Read every row, noting each one's problems."""
     root = os.path.dirname(os.path.abspath(path))
-    finder = _Finder(root)
+    finder = Finder(root)
     rows = read_table(path, ["image"])
     if not rows:
         raise InputError(f"{path}: the sheet lists no images")
@@ -60,55 +60,7 @@ def _pick_series(source: Source, groups: list[tuple[str, ...]]) -> None:
         )
 
 
-class _Finder:
-    """Resolves a sheet's paths, which may come from a system with other separators, case rules or accents."""
-
-    def __init__(self, root: str) -> None:
-        self.root = root
-        self.listings: dict[str, dict[str, bool]] = {}
-        self.spellings: dict[str, dict[str, str]] = {}
-
-    def listing(self, folder: str) -> dict[str, bool]:
-        """The names in a folder, and whether each is a file. It is much quicker than a stat for each row."""
-        if folder not in self.listings:
-            try:
-                with os.scandir(folder) as items:
-                    self.listings[folder] = {i.name: i.is_file() for i in items if i.is_file() or i.is_dir()}
-            except (OSError, ValueError):
-                self.listings[folder] = {}
-        return self.listings[folder]
-
-    def files(self, folder: str) -> tuple[str, ...]:
-        names = sorted(name for name, is_file in self.listing(folder).items() if is_file and name[0] != ".")
-        return tuple(os.path.join(folder, name) for name in names)
-
-    def find(self, text: str) -> tuple[str, bool | None]:
-        """Give the absolute path and whether it is a file; None if nothing is there."""
-        path = os.path.normpath(os.path.join(self.root, text))
-        folder, _, name = path.rpartition(os.sep)
-        is_file = self.listing(folder or os.sep).get(name)
-        if is_file is not None:
-            return path, is_file
-        path = os.path.normpath(
-            os.path.join(self.root, os.path.expanduser(text.strip('"').replace("\\", "/")))
-        )
-        path = self._respell(path)
-        return path, os.path.isfile(path) if os.path.exists(path) else None
-
-    def _respell(self, path: str) -> str:
-        folder, name = os.path.split(path)
-        if not name or os.path.exists(path):
-            return path
-        folder = self._respell(folder)
-        if folder not in self.spellings:
-            self.spellings[folder] = {}
-            for other in self.listing(folder):
-                # Two spellings on disk leave the choice open.
-                self.spellings[folder][fold(other)] = "" if fold(other) in self.spellings[folder] else other
-        return os.path.join(folder, self.spellings[folder].get(fold(name)) or name)
-
-
-def _parse(row: Row, finder: _Finder) -> Source:
+def _parse(row: Row, finder: Finder) -> Source:
     problems: list[str] = []
     path, is_file = finder.find(row["image"])
     source = Source(path, cells=row, row=row.number)
@@ -145,13 +97,6 @@ def _value(row: Row, column: str) -> str:
     return text if text and text.lower() not in _MISSING else ""
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return math.nan
-
-
 def _flag(row: Row, column: str, problems: list[str]) -> bool | None:
     text = _value(row, column)
     flag = truth(text)
@@ -163,7 +108,7 @@ def _flag(row: Row, column: str, problems: list[str]) -> bool | None:
 def _whole_number(row: Row, column: str, least: int, problems: list[str]) -> int | None:
     if not (text := _value(row, column)):
         return None
-    number = _number(text)
+    number = to_number(text)
     if number.is_integer() and number >= least:
         return int(number)
     problems.append(f"'{column}' must be a whole number, counted from {least}, not '{text}'")
@@ -174,7 +119,7 @@ def _seed(row: Row, problems: list[str]) -> tuple[int, int] | None:
     texts = _value(row, "seed_x"), _value(row, "seed_y")
     if not any(texts):
         return None
-    x, y = map(_number, texts)
+    x, y = map(to_number, texts)
     if 0 <= x < math.inf and 0 <= y < math.inf:
         return round(x), round(y)
     problems.append(
@@ -186,7 +131,7 @@ def _seed(row: Row, problems: list[str]) -> tuple[int, int] | None:
 def _spacing(row: Row, problems: list[str]) -> Spacing | None:
     if not (text := _value(row, "spacing_mm")):
         return None
-    sizes = [_number(part) for part in _BETWEEN_SPACINGS.split(text.lower().removesuffix("mm").strip())]
+    sizes = [to_number(part) for part in _BETWEEN_SPACINGS.split(text.lower().removesuffix("mm").strip())]
     if len(sizes) <= 2 and all(0 < size < math.inf for size in sizes):
         return sizes[0], sizes[-1]
     problems.append(
@@ -207,15 +152,20 @@ def write_sheet(entries: Sequence[Entry], path: Path) -> None:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(as_text, names))
     writer.writerows([as_text(row.get(name, "")) for name in names] for row in rows)
+    sheet = text.getvalue()
+    if undecoded := re.findall(r"(?m)^.*[\ud800-\udfff].*", sheet):
+        raise InputError(
+            *(f"a file name is not UTF-8 and cannot go into a sheet: {row!a}" for row in undecoded)
+        )
     # Without a BOM, Excel takes other scripts for a legacy code page.
-    write_text(path, text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue())
+    write_text(path, sheet if sheet.isascii() else "\ufeff" + sheet)
 
 
 def _cells(entry: Entry, root: str) -> dict[str, str]:
     image, whole_series = entry.files[0], ""
     if len(entry.files) > 1:
         folder = os.path.dirname(image)
-        if {file for file in _Finder(root).files(folder) if kind_of(file) == "dicom"} == set(entry.files):
+        if {file for file in Finder(root).files(folder) if kind_of(file) == "dicom"} == set(entry.files):
             image = folder
         else:
             whole_series = "yes"

@@ -1,7 +1,9 @@
 """Turn the files that a sheet or a folder lists into named entries."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.naming import Claim, choose_names
@@ -52,6 +54,14 @@ STANDARD_COLUMNS = dict.fromkeys(
 )
 
 
+def as_sources(groups: Sequence[tuple[str, ...]]) -> list[Source]:
+    """A series is named after its folder if it is the only one there, and otherwise after its first slice."""
+    folders = {group[0]: str(Path(group[0]).parent) for group in groups if len(group) > 1}
+    series_in = Counter(folders.values())
+    alone = {first: folder for first, folder in folders.items() if series_in[folder] == 1}
+    return [Source(alone.get(group[0], group[0]), group) for group in groups]
+
+
 def complete(sources: Sequence[Source], headers: dict[str, Header], root: str) -> None:
     """Fill in each source's case, and what its header tells. Names that clash become problems."""
     claims = []
@@ -67,11 +77,12 @@ def complete(sources: Sequence[Source], headers: dict[str, Header], root: str) -
     for source, name in zip(sources, names, strict=True):
         source.cells["case"] = name
     for first, *others in clashes:
+        row = sources[first].row
         for other in others:
             if not claims[other].given and claims[other].path == claims[first].path:
-                problem = f"{sources[other].path} is already in row {sources[first].row}"
+                problem = f"{sources[other].path} is already in row {row}"
             else:
-                problem = f"the case '{names[other]}' is a duplicate of '{names[first]}' in row {sources[first].row}"
+                problem = f"the case '{names[other]}' is a duplicate of '{names[first]}' in row {row}"
                 if len(names[other]) != len(names[first]):
                     problem += ", whose frames add their number to its name"
             sources[other].problems += (problem,)
