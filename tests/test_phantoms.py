@@ -61,7 +61,9 @@ def test_wrists_have_every_mix_of_daughters_and_pedicle(wrists):
 def test_a_wrist_agrees_with_its_truth(wrists):
     for image, mask, truth in wrists:
         (cyst,) = regionprops(ndimage.label(mask)[0])
-        assert cyst.feret_diameter_max * truth["spacing_mm"] == pytest.approx(truth["long_axis_mm"], rel=0.03)
+        assert cyst.feret_diameter_max * truth["spacing_mm"] == pytest.approx(
+            truth["long_axis_mm"], rel=0.015
+        )
         away_mm = ndimage.distance_transform_edt(~mask) * truth["spacing_mm"]
         tissue = np.median(image[(away_mm > 0.5) & (away_mm < 3)])
         assert np.median(image[mask]) < tissue / 2

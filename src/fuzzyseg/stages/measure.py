@@ -47,10 +47,10 @@ def measure(
     runs from the top of the scanned area to the top of the lesion. Values in mm are None without a spacing.
 
     Kim et al. (2021) name daughter cysts and the pedicle as their purpose but give no method for them: the
-    ones here are our own, and are validated on phantoms only. A daughter or a pedicle that the mask had
-    joined to the cyst is left out of the cyst's label and sizes. Without a spacing, the settings in mm take
-    the cyst to be 9 mm across. Raise `min_confidence` if shadows are traced, and lower `daughter_gap_mm` if
-    vessels are labelled.
+    ones here are our own, and are validated on phantoms only. With either, the cyst's label and sizes leave
+    out a daughter, pedicle or spur of shadow that the mask had joined to it. Without a spacing, the settings
+    in mm take the cyst to be 9 mm across. Raise `min_confidence` if shadows are traced, and lower
+    `daughter_gap_mm` if vessels are labelled.
     """
     found = regions(mask)
     pockets: list[Region] = []

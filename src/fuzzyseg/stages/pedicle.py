@@ -4,20 +4,22 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from skimage.graph import MCP_Geometric
 
 from fuzzyseg.stages.fields import Floats, Mask
+from fuzzyseg.stages.raster import blur, disc
 from fuzzyseg.stages.surroundings import MM, Surroundings, distance_to
 
 MAX_WIDTH_MM = 2.4
 #: How far a tract dips from its banks towards the grey of fluid: the dips that count as none and as full.
-DIPS = (0.25, 0.7)
+DIPS = (0.2, 0.6)
 #: The cost of a step through perfect fluid, and through tissue. A step away from the cyst earns 1.
 STEP_COSTS = (0.1, 3.0)
 #: The least descent from origin to end, as a share of the distance between them.
 MIN_DESCENT = 0.45
 #: A path that keeps this close to the column of the cyst's side is the shadow which that side casts.
-SHADOW_MM = 0.8
+SHADOW_MM = 0.7
 #: A valley that runs straight down for this long, and not from under the cyst, is a shadow too.
 SHADOW_LENGTH_MM = 6
 #: The first stretch of a tract, which decides whether it is one.
@@ -38,11 +40,11 @@ class Tract(NamedTuple):
 def trace_pedicle(
     around: Surroundings, daughters: Mask, min_length_mm: float, min_confidence: float
 ) -> Tract | None:
-    """Follow minimal paths out from the cyst's wall. The best ends where going on costs more than it earns."""
+    """Follow minimal paths from the cyst's wall. The best ends where going on costs more than it earns."""
     evidence = _evidence(around)
     evidence[distance_to(daughters) < 0.4 * MM] = 0
     # The blur holds a path to the middle of its tract.
-    cost = STEP_COSTS[1] + (STEP_COSTS[0] - STEP_COSTS[1]) * cv2.GaussianBlur(evidence, (0, 0), 0.15 * MM)
+    cost = STEP_COSTS[1] + (STEP_COSTS[0] - STEP_COSTS[1]) * blur(evidence, 0.15 * MM)
     passable = (distance_to(evidence > 0.4) < 0.8 * MM) & around.scanned & ~around.body
     starts = np.argwhere(passable & (around.distance < 2))
     if not len(starts):
@@ -66,7 +68,7 @@ def trace_pedicle(
             return Tract(
                 path,
                 confidence,
-                (distance_to(line) < MAX_WIDTH_MM / 2 * MM) & (around.distance > 2) & (around.fluid > 0.3),
+                (distance_to(line) < MAX_WIDTH_MM / 2 * MM) & (around.distance > 2),
             )
         profit[distance_to(line) < 1.5 * MM] = -np.inf
     return None
@@ -74,9 +76,9 @@ def trace_pedicle(
 
 def _evidence(around: Surroundings) -> Floats:
     """How far each pixel is fluid in a narrow valley. Bone shadow is dark too, but has no banks."""
-    width = int(MAX_WIDTH_MM * MM) | 1
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
-    banks = cv2.morphologyEx(around.grey, cv2.MORPH_CLOSE, disc).astype(np.float32)
+    banks = cv2.morphologyEx(around.grey, cv2.MORPH_CLOSE, disc(int(MAX_WIDTH_MM / 2 * MM))).astype(
+        np.float32
+    )
     # Dips in a region that is itself nearly black are noise, so the tissue's height is a floor.
     height = np.maximum(banks - around.fluid_grey, 0.75 * (around.tissue_grey - around.fluid_grey))
     narrow = np.clip(((banks - around.grey) / height - DIPS[0]) / (DIPS[1] - DIPS[0]), 0, 1)
@@ -97,7 +99,7 @@ def _sides(body: Mask) -> list[int]:
     return np.flatnonzero(body.any(axis=0))[[0, -1]].tolist()
 
 
-def _smooth(path: np.ndarray) -> Floats:
+def _smooth(path: NDArray[np.intp]) -> Floats:
     """Take out the grid's staircase, which would add to the length. The ends stay."""
     padded = np.pad(path.astype(float), ((2, 2), (0, 0)), mode="reflect", reflect_type="odd")
     return np.lib.stride_tricks.sliding_window_view(padded, 5, axis=0).mean(axis=2)

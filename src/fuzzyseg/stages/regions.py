@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.stages.fields import Floats, Mask, Spacing
+from fuzzyseg.stages.raster import Window
 
 #: Sizes are taken between the middles of the pixels' sides, so a lone pixel is 1 by 1.
 SIDES = np.array([[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]])
@@ -16,7 +17,7 @@ class Region(NamedTuple):
     """One 8-connected region."""
 
     #: Its rows and columns in the image.
-    box: tuple[slice, slice]
+    box: Window
     pixels: Mask
 
     def outline(self, method: int = cv2.CHAIN_APPROX_SIMPLE) -> NDArray[np.int32]:

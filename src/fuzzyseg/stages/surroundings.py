@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from fuzzyseg.stages.fcm import fcm
-from fuzzyseg.stages.fields import LEVELS, Floats, Image, Mask, Spacing
+from fuzzyseg.stages.fields import Floats, Image, Mask, Spacing
+from fuzzyseg.stages.raster import Window, blur, count_greys, paint, resize, trace
 from fuzzyseg.stages.regions import Region, regions
 
 #: Pixels of the working grid to a millimetre.
@@ -21,13 +22,16 @@ REACH_MM = 14
 MIN_PIXELS = 30
 #: A lesion brighter than this share of the tissue around it holds no clear fluid.
 MAX_ECHO = 0.6
+#: A spur's least length, and its least echo on the way from the cyst's grey to the tissue's.
+SPUR_MM = 1.0
+SPUR_ECHO = 0.15
 
 
 class Surroundings(NamedTuple):
     """A crop around a cyst, resampled to square pixels."""
 
     #: The crop's rows and columns in the image.
-    box: tuple[slice, slice]
+    box: Window
     #: Greys with the speckle smoothed away; 0 outside the scanned area.
     grey: Image
     scanned: Mask
@@ -39,32 +43,33 @@ class Surroundings(NamedTuple):
     body: Mask
     #: Pixels from the body.
     distance: Floats
+    #: Where the mask of a clear cyst strays from the body into a shadow or dark tissue.
+    spurs: Mask
 
     def to_points(self, points: Floats) -> Floats:
         """Carry x and y from the working grid to the image."""
         corner = np.array([self.box[1].start, self.box[0].start])
-        return corner + (points + 0.5) * np.divide(self._size(), self.grey.shape[::-1]) - 0.5
+        return corner + (points + 0.5) * np.divide(self._shape(), self.grey.shape)[::-1] - 0.5
 
     def to_regions(self, mask: Mask) -> list[Region]:
         """Carry the regions of a mask from the working grid to the image."""
-        return regions(_resample(mask, self._size()), self.box[1].start, self.box[0].start)
+        return regions(resize(mask, self._shape()), self.box[1].start, self.box[0].start)
 
     def without(self, cyst: Region, parts: Mask) -> Region:
-        """Cut parts off the cyst, with whatever they alone had joined to it."""
-        if not parts.any():
-            return cyst
+        """Cut the spurs and the given parts off the cyst, with whatever they alone had joined to it."""
         # Parts are taken with their blurred rim, or that would stay on the cyst as a ring.
-        cut = (distance_to(parts) < 0.6 * MM) & (self.distance > 1.5) | (distance_to(parts) < 1.5)
-        kept = _paint(cyst, self.box) & ~_resample(cut, self._size())
-        body = _resample(self.body, self._size())
+        apart = distance_to(parts | self.spurs)
+        cut = (apart < 1.5) | (apart < 0.6 * MM) & (self.distance > 0)
+        kept = _paint(cyst, self.box) & ~resize(cut, self._shape())
+        body = resize(self.body, self._shape())
         pieces = regions(kept)
         if not pieces:
             return cyst
         box, pixels = max(pieces, key=lambda piece: np.count_nonzero(body[piece.box] & piece.pixels))
         return regions(pixels, self.box[1].start + box[1].start, self.box[0].start + box[0].start)[0]
 
-    def _size(self) -> tuple[int, int]:
-        return self.box[1].stop - self.box[1].start, self.box[0].stop - self.box[0].start
+    def _shape(self) -> tuple[int, ...]:
+        return tuple(side.stop - side.start for side in self.box)
 
 
 def surroundings(
@@ -84,11 +89,10 @@ def surroundings(
         )
     )
     box = rows, columns
-    size = np.maximum(np.rint(original[box].shape * pitch * MM), 1).astype(int).tolist()[::-1]
-    scanned = np.ones(size[::-1], np.bool_) if area is None else _resample(area[box], size)
-    grey = cv2.GaussianBlur(cv2.resize(original[box], size, interpolation=cv2.INTER_AREA), (0, 0), 0.15 * MM)
-    grey *= scanned
-    marked = _resample(_paint(cyst, box), size) & scanned
+    shape = tuple(max(round(length), 1) for length in original[box].shape * pitch * MM)
+    scanned = np.ones(shape, np.bool_) if area is None else resize(area[box], shape)
+    grey = blur(cv2.resize(original[box], shape[::-1], interpolation=cv2.INTER_AREA), 0.15 * MM) * scanned
+    marked = resize(_paint(cyst, box), shape) & scanned
     outside = distance_to(marked)
     near = scanned & (outside < 4 * MM)
     if not marked.any() or not (near & ~marked).any():
@@ -98,7 +102,7 @@ def surroundings(
         return None
 
     # Fluid, tissue, and the bright band behind a cyst, which would otherwise push tissue into the fluid.
-    clusters = fcm(np.bincount(grey[near], minlength=LEVELS), clusters=3)
+    clusters = fcm(count_greys(grey, near), clusters=3)
     own = int(clusters.classes[int(fluid_grey)])
     membership = clusters.memberships[: own + 1].sum(axis=0).astype(np.float32)
     # Far from every centre FCM's memberships even out, but darker is never less like fluid.
@@ -107,10 +111,17 @@ def surroundings(
 
     cyst_fluid = (fluid > 0.5) & (outside < 0.8 * MM)
     # Fluid shows a thin wall that the mask ran over. But where debris fills the cyst, only the mask knows it.
-    body = _body(cyst_fluid if cyst_fluid[marked].mean() > 0.9 else cyst_fluid | marked, marked)
+    clear = cyst_fluid[marked].mean() > 0.8
+    body = _body(cyst_fluid if clear else cyst_fluid | marked, marked)
     if body is None:
         return None
-    return Surroundings(box, grey, scanned, fluid, fluid_grey, tissue_grey, body, distance_to(body))
+    distance = distance_to(body)
+    spurs = np.zeros_like(body)
+    for part in regions(marked & (distance > 1.5)) if clear else []:
+        echo = (np.median(grey[part.box][part.pixels]) - fluid_grey) / (tissue_grey - fluid_grey)
+        if echo > SPUR_ECHO and distance[part.box][part.pixels].max() > SPUR_MM * MM:
+            spurs[part.box] |= part.pixels
+    return Surroundings(box, grey, scanned, fluid, fluid_grey, tissue_grey, body, distance, spurs)
 
 
 def distance_to(mask: Mask) -> Floats:
@@ -120,27 +131,21 @@ def distance_to(mask: Mask) -> Floats:
 
 def _body(fluid: Mask, marked: Mask) -> Mask | None:
     """Open the fluid with a disc half as thick as the cyst, and keep the part that the mask marks most."""
-    solid = np.zeros(fluid.shape, np.uint8)
-    walls, _ = cv2.findContours(fluid.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(solid, walls, -1, 1, cv2.FILLED)
-    thickness = distance_to(solid == 0)
+    solid = paint(trace(fluid), fluid.shape)
+    thickness = distance_to(~solid)
     radius = 0.5 * thickness[marked].max()
     cores = regions(thickness > radius)
     if not cores:
         return None
     core = max(cores, key=lambda core: np.count_nonzero(marked[core.box] & core.pixels))
     whole = slice(0, fluid.shape[0]), slice(0, fluid.shape[1])
-    return (distance_to(_paint(core, whole)) <= radius + 1) & (solid > 0)
+    return (distance_to(_paint(core, whole)) <= radius + 1) & solid
 
 
-def _paint(region: Region, box: tuple[slice, slice]) -> Mask:
+def _paint(region: Region, box: Window) -> Mask:
     """The region as a mask of a box that holds it."""
     margins = [
         (inner.start - outer.start, outer.stop - inner.stop)
         for inner, outer in zip(region.box, box, strict=True)
     ]
     return np.pad(region.pixels, margins)
-
-
-def _resample(mask: Mask, size: tuple[int, int] | list[int]) -> Mask:
-    return cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_LINEAR) > 127

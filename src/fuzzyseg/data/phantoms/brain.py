@@ -7,6 +7,7 @@ import numpy as np
 
 from fuzzyseg.data.phantoms.shapes import Phantom, blob, fill, soften, texture
 from fuzzyseg.stages.fields import Floats, Mask
+from fuzzyseg.stages.raster import depth_inside
 
 SHAPE = (384, 384)
 SPACING_MM = 0.6
@@ -37,7 +38,7 @@ def brain_slice(rng: np.random.Generator, tumour: Tumour) -> Phantom:
 
 
 def _depth_mm(region: Mask) -> Floats:
-    return cv2.distanceTransform(region.view(np.uint8), cv2.DIST_L2, 5) * SPACING_MM
+    return depth_inside(region) * SPACING_MM
 
 
 def _head(rng: np.random.Generator, depth: Floats, skull_ends: float) -> Floats:

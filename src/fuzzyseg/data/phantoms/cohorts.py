@@ -1,12 +1,14 @@
 """Write cohorts of phantoms as images, masks and a sample sheet."""
 
 import csv
+import io
 from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
 
+from fuzzyseg.data.atomic import write_text
 from fuzzyseg.data.phantoms.brain import brain_slice
 from fuzzyseg.data.phantoms.scenes import edge_scene
 from fuzzyseg.data.phantoms.shapes import Phantom
@@ -53,9 +55,9 @@ def write_cohort(kind: Kind, folder: Path, *, count: int | None = None, seed: in
             {"case": case, **files, "patient": case, "lesion": "yes" if mask.any() else "no", **truth}
         )
 
-    unfinished = sheet.with_suffix(".partial")
-    with unfinished.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(column for row in rows for column in row)))
-        writer.writeheader()
-        writer.writerows(rows)
-    return unfinished.replace(sheet)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
+    writer.writeheader()
+    writer.writerows(rows)
+    write_text(sheet, text.getvalue())
+    return sheet

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from fuzzyseg.stages.fields import Floats, Image, Mask
+from fuzzyseg.stages.raster import blur, paint
 
 
 class Phantom(NamedTuple):
@@ -37,12 +38,15 @@ def blob(
 
 def fill(shape: tuple[int, int], *outlines: Floats) -> Mask:
     """The pixels inside any of the outlines."""
-    canvas = np.zeros(shape, np.uint8)
+    polygons = []
     for outline in outlines:
-        cv2.fillPoly(canvas, [np.rint(outline).astype(np.int32)], 1)
-    return canvas.view(np.bool_)
+        # Painting takes in the pixels under the line as well, which would add half a pixel all round.
+        outwards = outline - outline.mean(axis=0)
+        inset = outline - 0.5 * outwards / np.linalg.norm(outwards, axis=1, keepdims=True)
+        polygons.append(np.rint(inset).astype(np.int32))
+    return paint(polygons, shape)
 
 
 def soften(picture: Floats | Mask, sigma: float) -> Floats:
     """Blur, as a scanner's finite resolution does."""
-    return cv2.GaussianBlur(picture.astype(np.float32), (0, 0), sigma)
+    return blur(picture.astype(np.float32), sigma)
