@@ -89,5 +89,5 @@ def test_tumours_enhance_and_rings_have_a_dark_core(brains):
         if mask.any():
             depth = ndimage.distance_transform_edt(mask)
             rim, core = np.median(image[(depth > 1) & (depth < 4)]), np.median(image[depth > depth.max() - 2])
-            assert rim > 1.2 * np.median(image[image > 40])
+            assert rim > 1.1 * np.median(image[image > 40])
             assert (core < 0.7 * rim) == (truth["tumour"] == "ring")

@@ -43,7 +43,7 @@ def _depth_mm(region: Mask) -> Floats:
 
 def _head(rng: np.random.Generator, depth: Floats, skull_ends: float) -> Floats:
     """Skin, fat, the skull with its marrow, then fluid, grey matter and white matter."""
-    fat, marrow, white = rng.uniform(160, 225), rng.uniform(45, 120), rng.uniform(72, 88)
+    fat, marrow, white = rng.uniform(135, 190), rng.uniform(45, 120), rng.uniform(68, 82)
     depths = [0, 1, 2.5, 4.5, 6, 7, (7 + skull_ends) / 2, skull_ends - 1.2, skull_ends]
     greys = [0, 90, fat, fat, 60, 16, marrow, 14, 30]
     cover = np.interp(depth, depths, greys).astype(np.float32) * (1 + 0.12 * texture(rng, SHAPE, 9, 9))
@@ -54,7 +54,7 @@ def _head(rng: np.random.Generator, depth: Floats, skull_ends: float) -> Floats:
     brain = np.where((fold < 0.55) | (inside < 4), np.float32(0.8 * white), np.float32(white))
     brain[(fold < 0.1) | (inside < 1.2)] = 28
     vessels = (fold < 0.1) & (texture(rng, SHAPE, 4, 4) > 1.6)
-    brain[vessels] = rng.uniform(110, 170)
+    brain[vessels] = rng.uniform(100, 150)
     return np.where(inside > 0, brain * (1 + 0.02 * texture(rng, SHAPE, 12, 12)), cover)
 
 
@@ -72,10 +72,10 @@ def _add_midline(
     for end in (-1, 1):
         line = centre + end * np.outer([2.2 * length, SHAPE[0]], back)
         cv2.polylines(falx, [np.rint(line).astype(np.int32)], False, 1)
-    tissue[(falx > 0) & (inside > 0)] = rng.uniform(110, 170)
+    tissue[(falx > 0) & (inside > 0)] = rng.uniform(100, 150)
     rows, columns = np.nonzero((falx > 0) & (inside > 2))
     sinus = blob(rng, np.array([columns[-1], rows[-1]]), (3.5 * MM, 3 * MM), 0, 0.1)
-    tissue[fill(SHAPE, sinus)] = rng.uniform(130, 190)
+    tissue[fill(SHAPE, sinus)] = rng.uniform(115, 165)
 
 
 def _add_tumour(rng: np.random.Generator, tissue: Floats, inside: Floats, tumour: Tumour) -> Mask:
@@ -88,7 +88,7 @@ def _add_tumour(rng: np.random.Generator, tissue: Floats, inside: Floats, tumour
     swelling = rng.uniform(1.1, 1.7)
     oedema = fill(SHAPE, blob(rng, centre, (swelling * radii[0], swelling * radii[1]), tilt, 0.12))
     tissue *= 1 - 0.18 * soften(oedema & (inside > 0), 3)
-    enhancing = rng.uniform(110, 175) * (1 + 0.07 * texture(rng, SHAPE, 6, 6))
+    enhancing = rng.uniform(95, 145) * (1 + 0.07 * texture(rng, SHAPE, 6, 6))
     if tumour == "ring":
         rim_mm = rng.uniform(2.5, 4.5) * np.exp(0.25 * texture(rng, SHAPE, 12, 12))
         enhancing[_depth_mm(mask) > rim_mm] *= rng.uniform(0.3, 0.45)
