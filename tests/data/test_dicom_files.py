@@ -1,7 +1,16 @@
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
-from pydicom.uid import BasicTextSRStorage, DeflatedExplicitVRLittleEndian, RLELossless
+from pydicom.encaps import encapsulate
+from pydicom.uid import (
+    BasicTextSRStorage,
+    DeflatedExplicitVRLittleEndian,
+    JPEGBaseline8Bit,
+    JPEGExtended12Bit,
+    JPEGLosslessSV1,
+    RLELossless,
+)
 from sample_files import DISC, PICTURE, SECRETS, cases_of, item, save, save_dicom, save_series
 
 from fuzzyseg.data import series
@@ -60,6 +69,28 @@ def test_compressed_files_and_one_without_a_preamble(tmp_path):
     np.testing.assert_array_equal(images, [to_image(PICTURE)] * 3)
 
 
+@pytest.mark.parametrize(
+    ("syntax", "pixels", "options"),
+    [
+        (JPEGBaseline8Bit, PICTURE, {}),
+        (JPEGExtended12Bit, VOLUME[2] * 6, {"bitspersample": 12}),
+        (JPEGLosslessSV1, VOLUME[2] * 100, {"lossless": True, "bitspersample": 16}),
+    ],
+)
+def test_jpeg_is_decoded_and_a_damaged_header_does_not_end_the_process(tmp_path, syntax, pixels, options):
+    path = save_dicom(tmp_path / "a.dcm", pixels, BitsStored=options.get("bitspersample", 8))
+    dataset, jpeg = pydicom.dcmread(path), imagecodecs.jpeg8_encode(pixels, level=100, **options)
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.PixelData = encapsulate([jpeg])
+    dataset.save_as(path)
+    assert np.abs(cases_of(path)[0].image.astype(int) - to_image(pixels)).max() <= 3 * (
+        "lossless" not in options
+    )
+    path.write_bytes(path.read_bytes().replace(jpeg[:40], jpeg[:4] + bytes(36)))
+    with pytest.raises(InputError, match="not readable as DICOM in JPEG"):
+        cases_of(path)
+
+
 def test_a_series_is_ordered_by_position_and_shares_one_window(tmp_path):
     files = save_series(tmp_path / "brain", VOLUME)
     last = pydicom.dcmread(files[2])
@@ -76,6 +107,12 @@ def test_a_series_is_ordered_by_position_and_shares_one_window(tmp_path):
 def test_a_series_with_a_gap_is_no_volume(tmp_path):
     save_series(tmp_path, [PICTURE] * 4)[1].unlink()
     assert [case.slice_mm for case in read_cases(*list_entries(folder=tmp_path))] == [None] * 3
+
+
+def test_a_localiser_has_a_stack_for_each_direction(tmp_path):
+    save_series(tmp_path, VOLUME, prefix="A")
+    save_series(tmp_path, VOLUME[:2], prefix="B", axes=(0, 1, 0, 0, 0, -1))
+    assert [len(entry.files) for entry in list_entries(folder=tmp_path)] == [3, 2]
 
 
 def test_what_stands_alone(tmp_path):

@@ -29,6 +29,7 @@ SAVED = {
     "mac accents": CLEAN.replace("é", "e\u0301"),
     "truths": CLEAN.replace(",yes,", ",TRUE,").replace(",no,", ",0,"),
     "from r": CLEAN.replace(",,", ",NA,"),
+    "wide digits": CLEAN.replace("0.25", "０．２５"),
     "spaces": CLEAN.replace(",", ", ").replace("|", " | "),
 }
 
@@ -70,6 +71,17 @@ def test_a_workbook(listed, tmp_path):
     sheet["A4"].number_format = "000"
     book.save(tmp_path / "s.xlsx")
     assert list_entries(samples=tmp_path / "s.xlsx") == listed(CLEAN)
+
+
+def test_one_patient_however_it_is_entered(listed, tmp_path):
+    entries = listed("image,patient\nin/a.png,P é\nin/m.png,P\xa0e\u0301\n")
+    assert [entry.patient for entry in entries] == ["P é"] * 2
+    book = openpyxl.Workbook()
+    for row in (["image", "patient"], ["in/a.png", "P é"], ["in/m.png"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "s.xlsx")
+    assert list_entries(samples=tmp_path / "s.xlsx") == entries
 
 
 def test_a_real_workbook(real_data):

@@ -6,6 +6,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -19,6 +20,7 @@ _TRUTHS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0"), True),
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), False),
 }
+_MERGED = re.compile(r'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _TITLE_ROWS = 50
 _END = "\uffff"
 
@@ -48,7 +50,7 @@ def truth(text: str) -> bool | None:
 def to_number(text: str) -> float:
     """Read a number with a decimal point or comma; anything else gives NaN."""
     try:
-        return float(text.replace(",", "."))
+        return float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:
         return math.nan
 
@@ -125,13 +127,24 @@ def _split(path: Path, text: str, separator: str) -> Iterable[list[str]]:
 
 def _worksheets(path: Path) -> Iterable[Iterable[list[str]]]:
     from openpyxl import load_workbook
+    from openpyxl.utils import range_boundaries
 
     # openpyxl warns of styles and extensions, which do not matter here.
     with warnings.catch_warnings(action="ignore"):
         book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs state a wrong size
-            yield [[_shown(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
+            lines = [[_shown(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
+            # A patient merged over several rows belongs to each. The quick, read-only mode hides merges.
+            with sheet._get_source() as source:
+                merges = _MERGED.findall(source.read().decode())
+            for left, top, right, bottom in map(range_boundaries, merges):
+                block = lines[top - 1 : bottom]
+                if left == right and block and len(block[0]) >= left:
+                    for line in block[1:]:
+                        line += [""] * (left - len(line))
+                        line[left - 1] = block[0][left - 1]
+            yield lines
 
 
 def _shown(value: object, number_format: str | None) -> str:

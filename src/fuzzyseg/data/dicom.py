@@ -12,6 +12,7 @@ from pydicom import Dataset, dcmread
 from pydicom.pixels import apply_color_lut, apply_modality_lut, iter_pixels, pixel_array
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
+from fuzzyseg.data.dicom_jpeg import plugin_for
 from fuzzyseg.data.grey import luminance
 from fuzzyseg.data.scan import Scan, check_size, reading
 from fuzzyseg.errors import InputError
@@ -51,7 +52,8 @@ def read(files: Sequence[str]) -> Scan:
             if not dataset.get("Rows") or not any(keyword in dataset for keyword in _PIXEL_KEYWORDS):
                 raise InputError(f"{path}: the DICOM file has no pixel data; it is truncated or not an image")
             check_size(path, dataset.Rows, dataset.Columns, frame_count(dataset) * len(files))
-            stacks.append(_grey(dataset))
+            with reading(path, f"DICOM in {_encoding(dataset)}", private=True):
+                stacks.append(_grey(dataset))
             for keyword in _PIXEL_KEYWORDS:
                 dataset.pop(keyword, None)
             datasets.append(dataset)
@@ -69,15 +71,23 @@ def read(files: Sequence[str]) -> Scan:
         )
 
 
-def _grey(dataset: Dataset) -> NDArray:
+def _encoding(dataset: Dataset) -> str:
+    """Name the transfer syntax, after filling it in where the file states none."""
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+    syntax = dataset.file_meta.TransferSyntaxUID
+    return syntax.name if syntax.keyword else "a private encoding"
+
+
+def _grey(dataset: Dataset) -> NDArray:
+    plugin = plugin_for(dataset.file_meta.TransferSyntaxUID)
     shape = (frame_count(dataset), dataset.Rows, dataset.Columns)
     if dataset.SamplesPerPixel > 1 and dataset.BitsAllocated == 8:
         # pydicom turns YBR into RGB through floats, which for a whole cine loop would take gigabytes.
-        return np.stack([luminance(frame) for frame in islice(iter_pixels(dataset), shape[0])]).reshape(shape)
-    values = pixel_array(dataset, allow_excess_frames=False)
+        frames = islice(iter_pixels(dataset, decoding_plugin=plugin), shape[0])
+        return np.stack([luminance(frame) for frame in frames]).reshape(shape)
+    values = pixel_array(dataset, decoding_plugin=plugin, allow_excess_frames=False)
     if dataset.SamplesPerPixel > 1:
         return luminance(values.reshape(*shape, -1))
     values = values.reshape(shape)

@@ -29,7 +29,7 @@ def describe(paths: Sequence[str]) -> list[Header]:
     headers = [Header() for _ in paths]
     patients: dict[str, str] = {}
     stacks: dict[Hashable, list[_Slice]] = defaultdict(list)
-    directions: list[np.ndarray] = []
+    directions: dict[Hashable, list[np.ndarray]] = defaultdict(list)
     for index, path in enumerate(paths):
         try:
             with dicom.privately(path):
@@ -60,7 +60,9 @@ def _is_image(dataset: Dataset) -> bool:
     return "Image" in kind.name or not (kind.keyword or (kind.is_private and "SeriesInstanceUID" in dataset))
 
 
-def _place(dataset: Dataset, directions: list[np.ndarray]) -> tuple[Hashable, float | None] | None:
+def _place(
+    dataset: Dataset, directions: dict[Hashable, list[np.ndarray]]
+) -> tuple[Hashable, float | None] | None:
     """What a slice shares with the others of its stack, and its depth there. None if it stands alone."""
     if (
         not dataset.get("SeriesInstanceUID")
@@ -75,10 +77,10 @@ def _place(dataset: Dataset, directions: list[np.ndarray]) -> tuple[Hashable, fl
     if axes is None:
         return (shared, "axial"), float(origin[2])
     # Scanners round each slice's direction anew, so it is matched with a tolerance.
-    close = np.flatnonzero(np.abs(np.reshape(directions, (-1, 6)) - axes).max(axis=1) < 1e-3)
-    if not close.size:
-        directions.append(axes)
-    direction = int(close[0]) if close.size else len(directions) - 1
+    known = directions[shared]
+    direction = next((i for i, other in enumerate(known) if np.abs(other - axes).max() < 1e-3), len(known))
+    if direction == len(known):
+        known.append(axes)
     return (shared, direction), round(float(origin @ np.cross(axes[:3], axes[3:])), 3)
 
 

@@ -8,6 +8,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -62,6 +63,10 @@ def _pick_series(source: Source, groups: list[tuple[str, ...]]) -> None:
 
 def _parse(row: Row, finder: Finder) -> Source:
     problems: list[str] = []
+    for column, text in row.items():
+        # Ids and groups that look the same must be the same.
+        if not text.isascii() and column not in ("case", "image", "mask"):
+            row[column] = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     path, is_file = finder.find(row["image"])
     source = Source(path, cells=row, row=row.number)
     if not row["image"]:
