@@ -1,0 +1,87 @@
+"""The loss and the optimiser's loop."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import trange
+
+from fuzzyseg.stages.fields import Image
+from fuzzyseg.training.locator.network import Network
+
+WEIGHT_DECAY = 0.05
+MISS_WEIGHT = 0.1
+STRAY_WEIGHT = 0.1
+
+
+def lesion_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    """Cross-entropy and Dice for the outline. The confidence comes from peaks, so two more terms raise the
+    highest logit inside the lesion and lower the highest one well away from it."""
+    logits = functional.interpolate(logits.float(), scale_factor=2, mode="bilinear")
+    away = functional.interpolate(
+        functional.max_pool2d(functional.max_pool2d(truth, 8), 3, 1, 1), scale_factor=8
+    )
+    logits, truth, away = logits.flatten(1), truth.flatten(1), away.flatten(1) == 0
+    present = truth.amax(1) > 0.5
+    chance = logits.sigmoid()
+    dice = (2 * (chance * truth).sum(1) + 1) / (chance.sum(1) + truth.sum(1) + 1)
+    missed = functional.softplus(-logits.masked_fill(truth <= 0.5, -20).amax(1) / 2)
+    stray = functional.softplus(logits.masked_fill(~away, -20).amax(1) / 2)
+    per_view = present * (1 - dice + MISS_WEIGHT * missed) + STRAY_WEIGHT * stray
+    return functional.binary_cross_entropy_with_logits(logits, truth) + per_view.mean()
+
+
+def fit(
+    network: Network, draw: Callable[[], tuple[Image, Image]], steps: int, batch: int, rate: float
+) -> None:
+    """Train in place on views and masks (0 to 255) from ``draw``, with AdamW and a warmed-up cosine schedule."""
+    on_gpu = torch.cuda.is_available()
+    device = "cuda" if on_gpu else "cpu"
+    # Without these instructions bfloat16 is emulated, and slower than float32.
+    halved = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    network.to(device, memory_format=torch.channels_last).train()
+    learned = [weights for weights in network.parameters() if weights.requires_grad]
+    groups = [
+        {"params": [weights for weights in learned if weights.ndim > 1], "weight_decay": WEIGHT_DECAY},
+        {"params": [weights for weights in learned if weights.ndim == 1], "weight_decay": 0.0},
+    ]
+    current_rate = torch.tensor(0.0, device=device)
+    optimiser = torch.optim.AdamW(groups, lr=current_rate, betas=(0.9, 0.99), fused=True, capturable=on_gpu)
+
+    def next_batch() -> Tensor:
+        return torch.from_numpy(np.array([draw() for _ in range(batch)]))
+
+    pairs = next_batch().to(device)
+
+    def update() -> None:
+        optimiser.zero_grad()
+        with torch.autocast(device, torch.bfloat16, enabled=halved, cache_enabled=False):
+            logits = network(pairs[:, :1].float())
+        lesion_loss(logits, pairs[:, 1:] / 255).backward()
+        nn.utils.clip_grad_norm_(learned, 2.0)
+        optimiser.step()
+
+    step = _recorded(update) if on_gpu else update
+    for done in trange(steps, desc="training", mininterval=10, disable=None):
+        warmed = min(1, (done + 1) / (0.05 * steps))
+        current_rate.fill_(rate * warmed * (1 + math.cos(math.pi * done / steps)) / 2)
+        step()
+        pairs.copy_(next_batch())
+    network.cpu().eval()
+
+
+def _recorded(update: Callable[[], None]) -> Callable[[], None]:
+    """The update as a CUDA graph: launching so many small kernels one by one takes longer than running them."""
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            update()
+    torch.cuda.current_stream().wait_stream(stream)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        update()
+    return graph.replay

@@ -1,0 +1,133 @@
+"""The network: EfficientNet-B0 without its last stage (Tan and Le, 2019) under a light top-down decoder."""
+
+from collections import OrderedDict
+
+import torch
+from torch import Tensor, nn
+
+from fuzzyseg.errors import InputError
+
+#: ImageNet weights under the Apache 2.0 licence. The encoder's layers carry the names used in that file.
+PRETRAINED = "timm/efficientnet_b0.ra_in1k"
+#: Channels, kernel, stride and number of blocks of each stage.
+STAGES = ((16, 3, 1, 1), (24, 3, 2, 2), (40, 5, 2, 2), (80, 3, 2, 3), (112, 5, 1, 3), (192, 5, 2, 4))
+STEM = 32
+#: The stages that the decoder reads, coarsest first, and its width at each.
+TAPS = {5: 96, 4: 64, 2: 48, 1: 32}
+#: The first stages hold few weights but take much of the time, so they stay as ImageNet left them.
+FROZEN_STAGES = 2
+#: The chance that training skips a residual block for one view.
+SKIP = 0.1
+
+
+def _convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+
+
+def _unit(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    return nn.Sequential(
+        _convolution(inputs, outputs, kernel), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
+    )
+
+
+class Excitation(nn.Module):
+    """Weighs each channel by what the whole view holds."""
+
+    def __init__(self, channels: int, squeezed: int) -> None:
+        super().__init__()
+        self.pool = nn.AdaptiveAvgPool2d(1)
+        self.conv_reduce = nn.Conv2d(channels, squeezed, 1)
+        self.act = nn.SiLU()
+        self.conv_expand = nn.Conv2d(squeezed, channels, 1)
+        self.gate = nn.Sigmoid()
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features * self.gate(self.conv_expand(self.act(self.conv_reduce(self.pool(features)))))
+
+
+class Block(nn.Sequential):
+    """An inverted residual block. The one after the stem does not widen its input."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int, widen: bool) -> None:
+        wide = inputs * 6 if widen else inputs
+        layers: OrderedDict[str, nn.Module] = OrderedDict()
+        if widen:
+            layers.update(conv_pw=_convolution(inputs, wide), bn1=nn.BatchNorm2d(wide), act1=nn.SiLU())
+        layers["conv_dw"] = _convolution(wide, wide, kernel, stride, groups=wide)
+        layers[f"bn{1 + widen}"] = nn.BatchNorm2d(wide)
+        layers.update(act2=nn.SiLU(), se=Excitation(wide, inputs // 4))
+        layers["conv_pwl" if widen else "conv_pw"] = _convolution(wide, outputs)
+        layers[f"bn{2 + widen}"] = nn.BatchNorm2d(outputs)
+        super().__init__(layers)
+        self.residual = stride == 1 and inputs == outputs
+
+    def forward(self, features: Tensor) -> Tensor:
+        change = super().forward(features)
+        if not self.residual:
+            return change
+        if self.training and change.requires_grad:
+            change = change * nn.functional.dropout(torch.ones_like(change[:, :1, :1, :1]), SKIP)
+        return features + change
+
+
+class Network(nn.Module):
+    """From square grey views, their side a multiple of 32, to lesion logits at half their resolution."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.standardise = nn.InstanceNorm2d(1, eps=1.0)
+        self.conv_stem = _convolution(1, STEM, 3, 2)
+        self.bn1 = nn.BatchNorm2d(STEM)
+        self.act = nn.SiLU()
+        self.blocks = nn.ModuleList()
+        inputs = STEM
+        for outputs, kernel, stride, count in STAGES:
+            first = Block(inputs, outputs, kernel, stride, widen=len(self.blocks) > 0)
+            rest = [Block(outputs, outputs, kernel, 1, widen=True) for _ in range(count - 1)]
+            self.blocks.append(nn.Sequential(first, *rest))
+            inputs = outputs
+        widths = list(TAPS.values())
+        self.lateral = nn.ModuleList(_unit(STAGES[stage][0], width, 1) for stage, width in TAPS.items())
+        self.merge = nn.ModuleList(
+            nn.Sequential(_unit(width, width, 3), _unit(width, finer, 1), nn.Upsample(scale_factor=2))
+            for width, finer in zip(widths, widths[1:], strict=False)
+        )
+        last = widths[-1]
+        self.head = nn.Sequential(
+            _unit(last, last, 3), _unit(last, last, 3), nn.Conv2d(last, 4, 1), nn.PixelShuffle(2)
+        )
+        # Most pixels are background; starting there spares the first steps from learning it.
+        nn.init.constant_(self.head[2].bias, -3)
+        # On a processor the gradients of 5 by 5 depthwise kernels have no fast routine, so these stay too.
+        wide = [layer for layer in self.modules() if getattr(layer, "kernel_size", None) == (5, 5)]
+        for frozen in (self.conv_stem, self.bn1, self.blocks[:FROZEN_STAGES], *wide):
+            frozen.requires_grad_(False)
+
+    def forward(self, view: Tensor) -> Tensor:
+        features = self.act(self.bn1(self.conv_stem(self.standardise(view))))
+        stages = []
+        for stage in self.blocks:
+            features = stage(features)
+            stages.append(features)
+        features, *finer = (lateral(stages[stage]) for lateral, stage in zip(self.lateral, TAPS, strict=True))
+        for merge, detail in zip(self.merge, finer, strict=True):
+            features = merge(features) + detail
+        return self.head(features)
+
+
+def pretrained() -> Network:
+    """A network with ImageNet weights in its encoder, downloaded on first use."""
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    try:
+        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+    except OSError as error:
+        raise InputError(
+            f"cannot download the ImageNet weights {PRETRAINED} ({error}); "
+            "to train offline, set 'start' to a shipped model"
+        ) from error
+    weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)
+    network = Network()
+    network.load_state_dict(weights, strict=False)
+    return network
