@@ -25,8 +25,8 @@ def edge_scores(found: Mask, truth: Mask, tolerance: float = 2) -> dict[str, flo
     """Pratt's figure of merit (``fom``) and boundary ``precision``, ``recall`` and ``f``.
 
     A pixel is matched if the other map has a pixel within `tolerance`, in Euclidean pixels. Matches are not
-    one to one, so F forgives a thick edge; the figure of merit, Σ 1 / (1 + d²/9) over the found pixels divided
-    by the larger of the two counts, does not. Precision is NaN if nothing is found and recall if nothing is
+    one to one, so F forgives a thick edge. The figure of merit is Σ 1 / (1 + d²/9) over the found pixels,
+    divided by the larger of the two counts. Precision is NaN if nothing is found, and recall if nothing is
     true. F and the figure of merit are 0 if one map is empty, and NaN if both are.
     """
     to_truth, to_found = _squared_distances(found, truth), _squared_distances(truth, found)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.data.phantoms.ultrasound import correlated_speckle
+from fuzzyseg.stages.edges.common import without_corners
 from fuzzyseg.stages.fields import Floats, Image, Mask
 
 SIZE = 256
@@ -74,4 +75,4 @@ def edge_scene(
     if speckle == "correlated":
         scene *= correlated_speckle(scene.shape, rng, rng.uniform(0.8, 1.2), rng.uniform(1.4, 2.2))
         scene = 255 * (scene / np.percentile(scene, 99.8)) ** 0.6
-    return np.rint(scene).clip(0, 255).astype(np.uint8), borders(regions)
+    return np.rint(scene).clip(0, 255).astype(np.uint8), without_corners(borders(regions))

@@ -9,7 +9,7 @@ from annotated_types import Interval
 
 from fuzzyseg.stages.fields import Floats, Image, Mask
 
-#: No edge is reported within this many pixels of the area's rim or the image's border.
+#: No edge is reported within this many pixels of the area's rim. The image's own border is no rim.
 RIM = 2
 
 Density: TypeAlias = Annotated[
@@ -30,9 +30,9 @@ def outline(region: Mask) -> Mask:
 
 def interior(image: Image, area: Mask | None) -> Mask:
     """Where edges may be reported."""
-    inside = np.ones(image.shape, np.uint8) if area is None else area.astype(np.uint8)
-    square = np.ones((2 * RIM + 1, 2 * RIM + 1), np.uint8)
-    return cv2.erode(inside, square, borderType=cv2.BORDER_CONSTANT, borderValue=0).view(bool)
+    if area is None:
+        return np.ones(image.shape, bool)
+    return cv2.erode(area.astype(np.uint8), np.ones((2 * RIM + 1, 2 * RIM + 1), np.uint8)).view(bool)
 
 
 def fill_outside(image: Image, area: Mask | None) -> Image:
@@ -49,6 +49,17 @@ def fill_outside(image: Image, area: Mask | None) -> Image:
     return np.where(area, image, nearby)
 
 
+def without_corners(edges: Mask) -> Mask:
+    """Drop the inner pixel of each step in a staircase, which leaves lines one pixel wide and connected."""
+    padded = np.pad(edges, 1)
+    before, here, after = slice(None, -2), slice(1, -1), slice(2, None)
+    for up, down in (before, after), (after, before):
+        for left, right in (before, after), (after, before):
+            beyond = padded[down, here] | padded[here, right] | padded[down, right]
+            padded[here, here] &= beyond | ~(padded[up, here] & padded[here, left])
+    return padded[here, here]
+
+
 def crest_tracer(dx: Floats, dy: Floats, hysteresis: float) -> Callable[[float], Mask]:
     """Give the function from a threshold to the crests of a vector field's length, across the vectors.
 
@@ -56,7 +67,12 @@ def crest_tracer(dx: Floats, dy: Floats, hysteresis: float) -> Callable[[float],
     """
     scale = 20_000 / max(cv2.norm(dx, cv2.NORM_INF), cv2.norm(dy, cv2.NORM_INF), 1e-2)
     across, down = (cv2.addWeighted(part, scale, part, 0, 0, dtype=cv2.CV_16S) for part in (dx, dy))
-    return lambda high: cv2.Canny(across, down, hysteresis * high * scale, high * scale, L2gradient=True) > 0
+
+    def trace(threshold: float) -> Mask:
+        high = threshold * scale
+        return without_corners(cv2.Canny(across, down, hysteresis * high, high, L2gradient=True) > 0)
+
+    return trace
 
 
 def choose_edges(
@@ -64,8 +80,10 @@ def choose_edges(
 ) -> Mask:
     """Detect at the threshold or, given a density, at the threshold that comes nearest to it.
 
-    An image with too few candidates, such as a flat one, stays below the density.
+    An image with too few candidates stays below the density, and a flat one has no edges.
     """
+    if image.min() == image.max():
+        return np.zeros(image.shape, bool)
     allowed = interior(image, area)
     best = detect(threshold) & allowed
     if density is None:

@@ -1,0 +1,37 @@
+"""Open a trained network with ONNX Runtime."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from fuzzyseg.errors import InputError
+
+
+def open_session(model: str | Path, wanted_format: str) -> Any:
+    """Open a model file of the given format, or reuse its session if the file has not changed since."""
+    try:
+        status = Path(model).stat()
+    except OSError as error:
+        raise InputError(f"{model}: cannot read the model: {error.strerror}") from error
+    return _open(str(model), wanted_format, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=8)
+def _open(model: str, wanted_format: str, *_version: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 1
+    options.log_severity_level = 4
+    try:
+        session = onnxruntime.InferenceSession(Path(model).read_bytes(), options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise InputError(f"{model}: not a readable ONNX model: {error}") from error
+    stated = session.get_modelmeta().custom_metadata_map.get("format", "not stated")
+    if stated != wanted_format:
+        raise InputError(
+            f"{model}: this stage runs models of format '{wanted_format}', and this one's is '{stated}'"
+        )
+    return session
