@@ -38,11 +38,9 @@ def read_cases(
             masks = _last_masks(
                 entry.masks, scan, None if labels is None else tuple(labels), _stamps(entry.masks)
             )
-    count, rows, columns = scan.values.shape
+    count = len(scan.values)
     if entry.frame is not None and not 1 <= entry.frame <= count:
         raise InputError(f"{path}: there is no frame {entry.frame}; its frames are 1 to {count}")
-    if entry.seed and not (0 <= entry.seed[0] < columns and 0 <= entry.seed[1] < rows):
-        raise InputError(f"{path}: the seed {entry.seed} lies outside the image of {columns} x {rows} pixels")
     frames = range(1, count + 1) if entry.frame is None else range(entry.frame, entry.frame + 1)
     reference = _reference(entry, scan, masks, all_labels=labels is None)
     slice_mm = scan.slice_mm if entry.frame is None else None

@@ -78,7 +78,7 @@ def reading(path: object, kind: str, *, private: bool = False) -> Iterator[None]
     """Turn whatever a decoder raises into an InputError. ``private`` hides the decoder's own words."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.filename:

@@ -8,7 +8,16 @@ from annotated_types import Interval
 
 from fuzzyseg.stages.fields import Floats, Image, Mask, Point, Table
 from fuzzyseg.stages.picked import on_grid, picked_cluster
-from fuzzyseg.stages.raster import Contour, depth_inside, grow, paint, shrink, signed_distance, trace, window_around
+from fuzzyseg.stages.raster import (
+    Contour,
+    depth_inside,
+    grow,
+    paint,
+    shrink,
+    signed_distance,
+    trace,
+    window_around,
+)
 from fuzzyseg.stages.spline import bright_line
 
 Share = Annotated[float, Interval(ge=0, le=1)]
@@ -89,7 +98,11 @@ def upper_centre(
     if point:
         # A region under the seed wins even if it failed a limit; the smallest has shed most of its shadow.
         ranked = accepted + sorted(refused, key=lambda found: found.size)
-        best = min(ranked, key=lambda found: max(-signed_distance(found.contour, point) - found.reach, 0), default=None)
+        best = min(
+            ranked,
+            key=lambda found: max(-signed_distance(found.contour, point) - found.reach, 0),
+            default=None,
+        )
     else:
         rows, columns = window_around(area)
         centre = (columns.start + columns.stop) / 2, rows.start + depth * (rows.stop - rows.start)

@@ -21,4 +21,6 @@ def picked_cluster(image: Image, classes: Table, seed: Point | None, cluster: in
 
 def on_grid(seed: Point, shape: tuple[int, ...], coarse_shape: tuple[int, ...]) -> Point:
     """The pixel of a coarser grid that holds the seed."""
-    return int((seed[0] + 0.5) * coarse_shape[1] / shape[1]), int((seed[1] + 0.5) * coarse_shape[0] / shape[0])
+    return int((seed[0] + 0.5) * coarse_shape[1] / shape[1]), int(
+        (seed[1] + 0.5) * coarse_shape[0] / shape[0]
+    )

@@ -27,7 +27,7 @@ def enhance(
     ] = "scan",
     skull: Annotated[
         float, Interval(ge=0, lt=1), "Thickness of scalp and bone, as a share of the head's radius."
-    ] = 0.15,
+    ] = 0.2,
     speckle: Annotated[float, Interval(ge=0, le=10), "Variance of multiplicative noise to add."] = 0.0,
     speckle_seed: Annotated[int, Ge(0), "Seed of the added noise."] = 0,
     smoothing: Annotated[

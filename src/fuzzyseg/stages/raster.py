@@ -17,7 +17,9 @@ def count_greys(image: Image, area: Mask | None = None) -> Histogram:
     counts = np.zeros(LEVELS, np.int64)
     for top in range(0, len(image), rows):
         band = None if area is None else area[top : top + rows].view(np.uint8)
-        counts += cv2.calcHist([image[top : top + rows]], [0], band, [LEVELS], [0, LEVELS]).ravel().astype(int)
+        counts += (
+            cv2.calcHist([image[top : top + rows]], [0], band, [LEVELS], [0, LEVELS]).ravel().astype(int)
+        )
     return counts
 
 
@@ -69,10 +71,13 @@ def depth_inside(mask: Mask) -> NDArray[np.float32]:
     return cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
 
 
+def distance_to(mask: Mask) -> NDArray[np.float32]:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+
+
 def grow(mask: Mask, reach: float, shape: tuple[int, ...]) -> Mask:
     """Widen a coarse mask by ``reach`` of its pixels, and draw it with a smooth edge on a finer grid."""
-    distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    return resize(cv2.convertScaleAbs(distance, alpha=127.5 / reach), shape) < 128
+    return resize(cv2.convertScaleAbs(distance_to(mask), alpha=127.5 / reach), shape) < 128
 
 
 def window_around(mask: Mask, margin: int = 0) -> Window:

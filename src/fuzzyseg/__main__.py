@@ -1,0 +1,5 @@
+import sys
+
+from fuzzyseg.cli import main
+
+sys.exit(main())

@@ -1,0 +1,88 @@
+"""Segment an array from Python, with the same stages as the workflow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from fuzzyseg.data.entry import Case, Entry
+from fuzzyseg.data.grey import to_image
+from fuzzyseg.errors import InputError, suggest
+from fuzzyseg.experiment.loaded import loaded_fields
+from fuzzyseg.experiment.measurements import lesion_rows
+from fuzzyseg.experiment.methods import Context, Method, presets, resolve
+from fuzzyseg.experiment.steps import Fields, run_steps
+from fuzzyseg.report.renderings import overlay_of
+from fuzzyseg.stages.fields import Mask, Point, Spacing
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """What a method found. As an array, it is the mask."""
+
+    #: Every field that the stages wrote, such as ``area``, ``centres``, ``confidence`` and ``labels``.
+    fields: Fields
+    method: Method
+
+    @property
+    def mask(self) -> Mask:
+        """On the input's grid; an edge map for the edge presets."""
+        return self.fields["mask"]
+
+    @property
+    def measurements(self) -> list[dict[str, Any]]:
+        """The rows of ``measurements.csv``, the main lesion first."""
+        return lesion_rows(self.fields)
+
+    def overlay(self) -> NDArray[np.uint8]:
+        """An RGB picture."""
+        return overlay_of(self.fields, self.method.overlay)
+
+    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray:
+        return np.array(self.mask, dtype, copy=copy)
+
+
+def segment(
+    image: ArrayLike,
+    method: str = "cyst-auto",
+    *,
+    spacing: float | Spacing | None = None,
+    seed: Point | None = None,
+    **stages: Any,
+) -> Segmentation:
+    """Segment one grey, RGB or RGBA picture of any number type with a preset.
+
+    ``spacing`` is the pixel size in mm: one number, or that between rows and that between columns. ``seed`` is
+    the column and row of a point in the lesion, and makes the result an assisted one. Further keywords change
+    the preset's stages as a config does: ``quantize={"clusters": 4}``, ``refine=None``.
+    """
+    chosen = changed_preset(method, stages) if stages else _preset(method)
+    case = Case("image", to_image(image), spacing=checked_spacing(spacing))
+    point = None if seed is None else (round(seed[0]), round(seed[1]))
+    fields = loaded_fields(case, Entry("image", ("image",), seed=point))
+    run_steps(chosen.steps, [fields])
+    return Segmentation(fields, chosen)
+
+
+def changed_preset(name: str, stages: Mapping[str, Any]) -> Method:
+    if name not in presets():
+        raise InputError(f"unknown method '{name}'; {suggest(name, presets())}")
+    return resolve(name, stages, Context(Path.cwd()), name)
+
+
+def checked_spacing(spacing: ArrayLike | None) -> Spacing | None:
+    if spacing is None:
+        return None
+    sizes = np.ravel(spacing).astype(float)
+    if sizes.size not in (1, 2) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise InputError(f"the spacing {spacing!r} is not one or two sizes above 0, in mm")
+    return float(sizes[0]), float(sizes[-1])
+
+
+@cache
+def _preset(name: str) -> Method:
+    return changed_preset(name, {})

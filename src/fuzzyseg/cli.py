@@ -1,0 +1,125 @@
+"""The command line. It imports a command only to run it, so that help comes at once."""
+
+import argparse
+import gc
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from fuzzyseg.errors import InputError
+
+_EXAMPLES = {
+    "demo": "fuzzyseg demo --out results",
+    "init": "fuzzyseg init scans/\nfuzzyseg init mri/ --method brain-auto --method brain-fcm --out study",
+    "run": "fuzzyseg run my.yaml --out results --cores 2\nfuzzyseg run my.yaml --dry-run\n"
+    "fuzzyseg run my.yaml --profile slurm --account lab --partition short",
+    "segment": "fuzzyseg segment scan.dcm more/ --method cyst-auto --out found\n"
+    "fuzzyseg segment wrist.png --spacing 0.08 --daughters --pedicle --seed 210,95\n"
+    "fuzzyseg segment wrist.png --method cyst-fcm --set quantize.clusters=4 --set refine=none",
+    "methods": "fuzzyseg methods",
+    "clean": "fuzzyseg clean results",
+}
+
+
+def _point(text: str) -> tuple[int, int]:
+    try:
+        x, y = map(int, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a column and a row, such as 210,95") from None
+    return x, y
+
+
+def _parser() -> argparse.ArgumentParser:
+    def examples(text: str) -> str:
+        return "examples:\n  " + text.replace("\n", "\n  ")
+
+    style = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        prog="fuzzyseg",
+        description="Segment cysts, brain tumours and edges. Research software, not a medical device.",
+        epilog=examples("\n".join(text.partition("\n")[0] for text in _EXAMPLES.values())),
+        formatter_class=style,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        epilog = examples(_EXAMPLES[name])
+        return commands.add_parser(
+            name, help=about, description=about, epilog=epilog, formatter_class=style, allow_abbrev=False
+        )
+
+    demo = command("demo", "run every preset on synthetic phantoms; other flags go to Snakemake")
+    init = command("init", "write a sample sheet and a config for a folder of images")
+    init.add_argument("folder", type=Path)
+    init.add_argument("--out", type=Path, default=Path(), help="where to write them (default: here)")
+    init.add_argument(
+        "--method", action="append", dest="methods", help="a preset to compare; repeat it for more"
+    )
+
+    run = command("run", "run a config's experiments; other flags go to Snakemake")
+    run.add_argument("config", type=Path)
+    for workflow in (demo, run):
+        workflow.add_argument(
+            "--out", type=Path, default=Path("results"), help="the results folder (default: results)"
+        )
+        workflow.add_argument("--cores", "-c", help="cores to use (default: all)")
+        workflow.add_argument("--profile", help="'slurm', or a Snakemake profile of your own")
+        workflow.add_argument("--account", help="the Slurm account")
+        workflow.add_argument("--partition", help="the Slurm partition")
+
+    segment = command("segment", "segment files and folders; write masks, overlays and measurements")
+    segment.add_argument("inputs", nargs="+", type=Path, metavar="PATH")
+    segment.add_argument("--method", help="a preset (default: brain-auto for MRI, else cyst-auto)")
+    segment.add_argument(
+        "--out", type=Path, default=Path("segmented"), help="the output folder (default: segmented)"
+    )
+    segment.add_argument(
+        "--seed", type=_point, metavar="X,Y", help="a point in the lesion; the result is then assisted"
+    )
+    segment.add_argument("--spacing", type=float, metavar="MM", help="the pixel size, in place of the file's")
+    segment.add_argument(
+        "--plane", choices=["axial", "coronal", "sagittal"], default="axial", help="for NIfTI volumes"
+    )
+    segment.add_argument("--daughters", action="store_true", help="look for daughter cysts")
+    segment.add_argument("--pedicle", action="store_true", help="trace the cyst's pedicle")
+    segment.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        dest="changes",
+        metavar="STAGE.KEY=VALUE",
+        help="change a setting",
+    )
+    segment.add_argument("--cores", "-c", type=int, help="cores to use (default: all)")
+
+    command("methods", "list the presets, and every config key, algorithm and setting")
+    clean = command("clean", "delete a results folder's intermediate files; the results stay")
+    clean.add_argument("results", type=Path, nargs="?", default=Path("results"))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    known, rest = parser.parse_known_args(argv)
+    options = vars(known)
+    name = options.pop("command")
+    if options.pop("version"):
+        print("fuzzyseg", import_module("importlib.metadata").version("fuzzyseg"))
+        return 0
+    if name in ("demo", "run"):
+        name, options["flags"] = "run", rest
+    elif rest or not name:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}" if rest else "name a command")
+    # Imports make many objects and little garbage.
+    gc.set_threshold(100_000)
+    try:
+        return import_module(f"fuzzyseg.commands.{name}").main(**options)
+    except (InputError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        gc.freeze()  # Spares the last collection, which is slow once Numba is loaded.

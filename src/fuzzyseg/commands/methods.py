@@ -1,0 +1,81 @@
+"""``fuzzyseg methods``: the reference of config keys, presets and algorithms, made from their declarations."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, get_args, get_origin
+
+from annotated_types import Ge, Interval
+
+from fuzzyseg.experiment.config import Dataset, Experiment, Sections, Training
+from fuzzyseg.experiment.methods import presets
+from fuzzyseg.experiment.registry import ALGORITHMS, TRAINERS
+from fuzzyseg.experiment.settings import choices, declared
+from fuzzyseg.experiment.steps import load_function
+
+_SIGNS = {"gt": "above", "ge": "from", "lt": "below", "le": "to"}
+
+
+def main() -> int:
+    print(reference(), end="")
+    return 0
+
+
+def reference() -> str:
+    """As Markdown; config/README.md ends with it."""
+    lines = ["## Presets", "", "| preset | what it is | stages |", "|---|---|---|"]
+    for name, preset in presets().items():
+        stages = [
+            f"{stage} {_spelt(preset[stage])}".removesuffix(" {}") for stage in ALGORITHMS if stage in preset
+        ]
+        lines.append(f"| `{name}` | {preset['about']} | {', '.join(f'`{stage}`' for stage in stages)} |")
+    for title, section in (
+        ("The file", Sections),
+        ("A dataset", Dataset),
+        ("An experiment", Experiment),
+        ("A model", Training),
+    ):
+        lines += ["", f"## {title}", *_table(section)]
+    for name, trainer in TRAINERS.items():
+        lines += _described(f"Trainer `{name}`", trainer.target)
+    lines += ["", "## Algorithms"]
+    for stage, algorithms in ALGORITHMS.items():
+        for name, target in algorithms.items():
+            lines += _described(f"`{stage}: {name}`", target)
+    return "\n".join(lines) + "\n"
+
+
+def _described(title: str, target: str) -> list[str]:
+    function = load_function(target)
+    summary = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split()).replace("``", "`")
+    return ["", f"### {title}", "", f"{summary} In Python: `{target.replace(':', '.')}`.", *_table(function)]
+
+
+def _table(function: Callable[..., Any]) -> list[str]:
+    rows = []
+    for name, parameter in declared(function).items():
+        notes = list(_notes(parameter.annotation))
+        default = "needed" if parameter.default is parameter.empty else f"`{_spelt(parameter.default)}`"
+        limits = [
+            f"{word} {getattr(note, sign):g}"
+            for note in notes
+            if isinstance(note, Interval | Ge)
+            for sign, word in _SIGNS.items()
+            if getattr(note, sign, None) is not None
+        ]
+        values = ", ".join(filter(None, [" ".join(limits), *map(str, choices(parameter.annotation))]))
+        rows.append(
+            f"| `{name}` | {default} | {values} | {' '.join(note for note in notes if isinstance(note, str))} |"
+        )
+    return ["", "| key | default | values | meaning |", "|---|---|---|---|", *rows] if rows else []
+
+
+def _notes(annotation: Any) -> Iterator[object]:
+    if get_origin(annotation) is Annotated:
+        yield from annotation.__metadata__
+    for part in get_args(annotation):
+        yield from _notes(part)
+
+
+def _spelt(value: object) -> str:
+    return json.dumps(value).replace('"', "")

@@ -1,0 +1,96 @@
+"""What the Snakefile asks: the targets of a config, and each job's inputs and needs.
+
+Inputs are read from the specs that planning saved, so a cluster job, which parses the Snakefile again, does
+no planning of its own.
+"""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.work import Work
+
+#: Seconds for each megabyte of a shard's files; several times what a laptop needs.
+_SECONDS_PER_MB = {"locate": 2.0, "refine": 4.0, "edges": 2.0, "measure": 2.0}
+
+
+class Dag:
+    def __init__(self, results: str) -> None:
+        self.work = Work(results)
+        self._spec = cache(self._spec_without_entries)
+
+    def targets(self, config_files: Sequence[str | Path], close: bool) -> list[str]:
+        """Plan the run. A user's mistake ends it here, before any job."""
+        from fuzzyseg.run import start
+
+        try:
+            if len(config_files) != 1:
+                raise InputError("give one config file: configs are not merged")
+            self.run = start(Path(config_files[0]).absolute(), self.work.results.absolute())
+        except InputError as error:
+            sys.exit(str(error))
+        self._close = close
+        return [str(self.work.stamp(*stamp)) for stamp in self.run.stamps]
+
+    def succeeded(self) -> None:
+        if self._close and (status := self.run.close()):
+            sys.exit(status)
+
+    def node_inputs(self, stage: str, wildcards: Any) -> list[str]:
+        shard = wildcards.shard
+        if stage == "load":
+            return [str(self.work.sheet(made))] if (made := self._spec(shard).get("made")) else []
+        spec = self._spec(wildcards.key)
+        nodes = dict.fromkeys([*spec["sources"].values(), *spec.get("timed", ())])
+        models = spec.get("training", {}).get("models", ())
+        return [
+            *(str(self.work.store(node, shard)) for node in nodes),
+            *(str(self.work.model(key)) for key in models),
+        ]
+
+    def train_inputs(self, wildcards: Any) -> list[str]:
+        data = self._spec(wildcards.key)["data"]
+        return [str(self.work.store(part["load"], shard)) for part in data for shard in part["shards"]]
+
+    def tables_inputs(self, wildcards: Any) -> list[str]:
+        return self._stores(wildcards.key, "load")
+
+    def report_inputs(self, wildcards: Any) -> list[str]:
+        tables = self._spec(wildcards.key)["tables"]
+        stamps = [str(self.work.stamp("tables", name, key)) for name, key in tables.items()]
+        return stamps + [path for key in tables.values() for path in self._stores(key, "load", "pictures")]
+
+    def group(self, wildcards: Any) -> str:
+        """On a cluster, a shard's chain of stages is one submission, or two where a model is trained between."""
+        return "trained" if self._spec(wildcards.key)["after_training"] else "shard"
+
+    def memory_mb(self, wildcards: Any, attempt: int) -> int:
+        """Jobs stream their cases, so the largest file counts; it may be packed twentyfold, and is held as floats."""
+        return (1000 + min(self._spec(wildcards.shard)["largest"] // 10_000, 15_000)) * 2 ** (attempt - 1)
+
+    def minutes(self, stage: str, wildcards: Any, attempt: int) -> int:
+        shard = self._spec(wildcards.shard)
+        megabytes = max(shard["bytes"] / 1e6, shard["files"] / 10)
+        return round(2 + megabytes * _SECONDS_PER_MB.get(stage, 0.5) / 60) * attempt
+
+    def train_memory_mb(self, wildcards: Any, attempt: int) -> int:
+        shards = [shard for part in self._spec(wildcards.key)["data"] for shard in part["shards"]]
+        return (4000 + sum(self._spec(shard)["bytes"] for shard in shards) // 100_000) * 2 ** (attempt - 1)
+
+    def _stores(self, key: str, *kinds: str) -> list[str]:
+        return [
+            str(self.work.store(node, shard))
+            for data in self._spec(key)["datasets"].values()
+            for node in (
+                *(data[kind] for kind in kinds),
+                *data["scores"].values(),
+                *data["overlays"].values(),
+            )
+            for shard in data["shards"]
+        ]
+
+    def _spec_without_entries(self, name: str) -> dict[str, Any]:
+        return {key: value for key, value in self.work.spec(name).items() if key != "entries"}

@@ -1,0 +1,129 @@
+"""A table as CSV for programs, and as Markdown and LaTeX for readers."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from fuzzyseg.data.cells import as_text
+
+#: Columns that readers are spared where they hold only this.
+_UNREMARKABLE = {"failed": 0, "missing": 0, "seen": 0, "unlabelled": 0, "assisted": "no", "synthetic": "no"}
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "[": "{[}",
+    "*": "{*}",
+}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {c: f"\\{c}" for c in "&%$#_{}"}
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A table as text, with each interval beside its figure."""
+
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def to_csv(frame: pd.DataFrame, header: bool = True) -> str:
+    """An undefined figure is an empty cell. Text that a spreadsheet would run gets an apostrophe."""
+    columns = {}
+    for name, column in frame.items():
+        if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
+            column = column.astype("Int64")
+        elif not pd.api.types.is_numeric_dtype(column):
+            column = column.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+        columns[as_text(str(name))] = column
+    return pd.DataFrame(columns).to_csv(index=False, header=header, float_format="%.7g", lineterminator="\n")
+
+
+def show(frame: pd.DataFrame, caption: str) -> Shown:
+    header, columns = [], []
+    for name, column in frame.items():
+        idle_column = name in _UNREMARKABLE and column.dropna().eq(_UNREMARKABLE[name]).all()
+        if re.sub("_(low|high)$", "", name) in frame.columns.drop(name) or idle_column:
+            continue
+        if f"{name}_low" in frame:
+            if column.isna().all() and name in ("auc", "fom", "precision", "f"):
+                continue
+            columns.append(
+                [
+                    _interval(*cells)
+                    for cells in zip(column, frame[f"{name}_low"], frame[f"{name}_high"], strict=True)
+                ]
+            )
+        elif column.notna().any():
+            columns.append([_cell(cell) for cell in column])
+        else:
+            continue
+        header.append(name)
+    return Shown(caption, header, [list(row) for row in zip(*columns, strict=True)])
+
+
+def show_across(frame: pd.DataFrame, caption: str, keys: list[str]) -> Shown:
+    """The same for a table that has a row for each ``measure`` and a column for each method."""
+    methods = list(frame.columns.drop([*keys, "measure"]))
+    rows = []
+    for values, block in frame.groupby(keys, sort=False):
+        turned = show(block.set_index("measure")[methods].T.infer_objects(), caption)
+        for measure, *cells in zip(turned.header, *turned.rows, strict=True):
+            rows.append([*map(str, values), measure, *cells])
+    return Shown(caption, [*keys, "measure", *methods], rows)
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:.0f}" if value % 1 == 0 or abs(value) >= 1000 else f"{value:.3g}"
+    return str(value)
+
+
+def _interval(value: float, low: float, high: float) -> str:
+    if math.isnan(value):
+        return "undefined"
+    digits = 3 if abs(value) <= 1 else 1
+    return f"{value:.{digits}f}" + ("" if math.isnan(low) else f" ({low:.{digits}f} to {high:.{digits}f})")
+
+
+def to_markdown(table: Shown) -> str:
+    def line(cells: list[str]) -> str:
+        escaped = (
+            re.sub(r"[\\`*\[\]<>|&!~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(cell.split()))
+            for cell in cells
+        )
+        return f"| {' | '.join(escaped)} |"
+
+    return "\n".join(
+        [table.caption, "", line(table.header), "|" + "---|" * len(table.header), *map(line, table.rows), ""]
+    )
+
+
+def to_latex(table: Shown) -> str:
+    """A table environment; it needs the booktabs and adjustbox packages."""
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(" ".join(cell.split()).translate(str.maketrans(_LATEX)) for cell in cells)
+
+    return "\n".join(
+        [
+            r"\begin{table}",
+            rf"\caption{{{line([table.caption])}}}",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{{'l' * len(table.header)}}}",
+            r"\toprule",
+            rf"{line(table.header)} \\",
+            r"\midrule",
+            *(rf"{line(row)} \\" for row in table.rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{adjustbox}",
+            r"\end{table}",
+            "",
+        ]
+    )

@@ -1,0 +1,129 @@
+"""The job that scores one method on one shard. Of the stages, it alone sees the reference masks."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from fuzzyseg.data.png import encode_mask
+from fuzzyseg.evaluation.edge_metrics import edge_scores, outline
+from fuzzyseg.evaluation.metrics import hd95, overlap
+from fuzzyseg.experiment.inputs import Inputs
+from fuzzyseg.experiment.measurements import lesion_rows
+from fuzzyseg.experiment.store import writing
+from fuzzyseg.experiment.work import Work
+from fuzzyseg.stages.fields import Mask
+from fuzzyseg.stages.measure import sizes
+
+Row = dict[str, Any]
+
+
+def score_shard(work: Work, node: str, shard: str) -> None:
+    """Each record holds the case's ``row``, its ``lesions`` and its mask as ``png``; a volume's first, its ``volume``."""
+    inputs = Inputs(work, node, shard)
+    with writing(work.store(node, shard)) as store:
+        for cases in inputs.entries():
+            volume = _score_volume(inputs, cases)
+            for case in cases:
+                store.add(_score_case(inputs, case, alone=len(cases) == 1) | volume)
+                volume = {}
+
+
+def _found(inputs: Inputs, case: int) -> dict[str, Any]:
+    """The method's fields. A method that failed has found nothing."""
+    return (
+        {"mask": np.zeros(inputs.loaded.get(case, "shape"), bool)}
+        if inputs.fault(case)
+        else inputs.fields(case)
+    )
+
+
+def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
+    loaded = inputs.loaded.index[case]
+    row = {"case": loaded["case"], "entry": loaded["entry"], "status": "ok"} | (inputs.fault(case) or {})
+    if row["status"] == "unreadable":
+        return {"row": row}
+    fields, reference = _found(inputs, case), inputs.loaded.get(case, "reference")
+    mask, spacing = fields["mask"], inputs.loaded.get(case, "spacing")
+    records = [inputs.readers[node].index[case] for node in inputs.spec["timed"]]
+    # That a volume holds a lesion says nothing of any one slice.
+    row["lesion"] = bool(reference.any()) if reference is not None else loaded["lesion"] if alone else None
+    if row["lesion"] is None and loaded["lesion"]:
+        row["volume_lesion"] = True
+    row["assisted"] = any(loaded[field] is not None for field in inputs.spec["assisting"])
+    row["seen"] = any(record.get("seen") for record in records)
+    for node, record in zip(inputs.spec["timed"], records, strict=True):
+        row[f"seconds_{node.partition('/')[0]}"] = record.get("seconds", 0.0)
+
+    if edges := inputs.spec["edges"]:
+        row |= _score_edges(mask, reference, fields.get("area"), **edges)
+    elif reference is not None:
+        row |= overlap(mask, reference) | {
+            "hd95": hd95(mask, reference, spacing),
+            "hd95_unit": "mm" if spacing else "px",
+        }
+        row |= {f"reference_{name}": value for name, value in sizes(reference, spacing).items()}
+        if not row["lesion"]:
+            row |= dict.fromkeys(("dice", "iou", "hd95_unit"))
+    if row["status"] != "ok":
+        return {"row": row}
+
+    lesions = lesion_rows(fields)
+    if not edges:
+        row |= {"detected": bool(mask.any()), "confidence": fields.get("confidence"), "lesions": len(lesions)}
+        row |= {
+            name: value
+            for name, value in (lesions[0] if lesions else {}).items()
+            if name not in ("label", "kind")
+        }
+    if fields.get("centres") is not None:
+        row["clusters"] = len(fields["centres"])
+    row["mask_id"] = (
+        "m" + hashlib.sha256(repr(mask.shape).encode() + np.packbits(mask).tobytes()).hexdigest()[:16]
+    )
+    return {"row": row, "lesions": lesions, "png": encode_mask(mask)}
+
+
+def _score_edges(
+    found: Mask, reference: Mask | None, area: Mask | None, truth: bool, tolerance: float
+) -> Row:
+    row = {
+        "edge_density": np.count_nonzero(found)
+        / max(found.size if area is None else np.count_nonzero(area), 1)
+    }
+    if reference is None:
+        return row
+    if truth:
+        return row | edge_scores(found, reference, tolerance)
+    # A lesion's outline is only some of an image's edges, so the others are not false.
+    return row | {"recall": edge_scores(found, outline(reference), tolerance)["recall"]}
+
+
+def _score_volume(inputs: Inputs, cases: list[int]) -> dict[str, Row]:
+    first = inputs.loaded.index[cases[0]]
+    if first.get("slice_mm") is None or inputs.spec["edges"]:
+        return {}
+    in_plane = inputs.loaded.get(cases[0], "spacing")
+    spacing = in_plane and (first["slice_mm"], *in_plane)
+    slices = [_found(inputs, case) for case in cases]
+    found = np.stack([fields["mask"] for fields in slices])
+    row = {
+        "case": first["entry"],
+        "slices": len(cases),
+        "lesion": first["lesion"],
+        "detected": bool(found.any()),
+    }
+    if any(fields.get("solids") is not None for fields in slices):
+        row["lesions"] = len({solid["lesion"] for fields in slices for solid in fields.get("solids") or ()})
+    row["volume_ml"] = spacing and np.count_nonzero(found) * np.prod(spacing) / 1000
+    if first["reference"] is not None:
+        reference = np.stack([inputs.loaded.get(case, "reference") for case in cases])
+        row["lesion"] = bool(reference.any())
+        row["reference_ml"] = spacing and np.count_nonzero(reference) * np.prod(spacing) / 1000
+        if row["lesion"]:
+            row["dice_3d"], row["hd95_3d"] = (
+                overlap(found, reference)["dice"],
+                hd95(found, reference, spacing),
+            )
+            row["hd95_unit"] = "mm" if spacing else "px"
+    return {"volume": row}

@@ -1,0 +1,92 @@
+"""Which tables an experiment has, and what their captions say."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from fuzzyseg.data.cells import heading
+from fuzzyseg.errors import InputError, suggest
+from fuzzyseg.evaluation import papers
+from fuzzyseg.evaluation.cases import POOLED, Scores, finds_edges, flags_as_words, with_pooled
+from fuzzyseg.evaluation.comparisons import comparisons, conclusions, reader_agreement
+from fuzzyseg.evaluation.formats import Shown, show, show_across
+from fuzzyseg.evaluation.summary import size_agreement, summarise
+
+_BY = ["dataset", "method"]
+_INTERVALS = "Brackets hold 95% intervals, with the patient as the unit."
+_SUMMARY = f"Means over the cases with a lesion; seconds are medians. {_INTERVALS}"
+
+
+class Table(NamedTuple):
+    name: str
+    frame: pd.DataFrame
+    shown: Shown
+
+
+def make_tables(scores: Scores, spec: dict[str, Any]) -> list[Table]:
+    """Tables that would be empty are left out."""
+    return [table for table in _tables(scores, spec) if len(table.frame)]
+
+
+def _table(name: str, frame: pd.DataFrame, caption: str) -> Table:
+    return Table(name, frame, show(frame, caption))
+
+
+def _tables(scores: Scores, spec: dict[str, Any]) -> Iterator[Table]:
+    options, methods = spec["options"], spec["methods"]
+    cases, everything = scores.cases, with_pooled(scores.cases)
+    answers, selection = conclusions(everything, methods, bool(options["verdicts"]))
+    yield _table("answers", answers, "Which method leads, by how much, and whether the data supports it.")
+    yield _table("summary", summarise(cases, _BY), _SUMMARY)
+    pooled = everything[everything["dataset"] == POOLED]
+    yield _table("summary-pooled", summarise(pooled, _BY), f"All datasets together. {_SUMMARY}")
+    caption = "Left out of every other table: patients whose images the method's model was fitted on. These figures are inflated."
+    yield _table("seen", summarise(cases[cases["seen"] == 1].assign(seen=0.0), _BY), caption)
+    caption = f"Each sweep's best point, and the score when it is chosen on other patients than it is scored on. {_INTERVALS}"
+    yield _table("selection", selection, caption)
+    yield _table(
+        "parameters", papers.parameters(cases, methods), "Clustering parameters, as in Kim et al.'s Table 2."
+    )
+    caption = "Readers' verdicts. A verdict lapses when its mask is no longer in this experiment."
+    yield _table("readers", reader_agreement(cases, spec["verdicts"]), caption)
+    yield from _splittable(everything, _BY, "", options)
+
+    columns = {"lesion": "lesion", **scores.sheet_columns}
+    for column in map(heading, options["split_by"]):
+        if column not in columns:
+            raise InputError(
+                f"experiments.{spec['name']}.split_by: no column '{column}'; {suggest(column, columns)}"
+            )
+        values = flags_as_words(everything[[columns[column]]]).iloc[:, 0].fillna("")
+        label = f"by_{column}"
+        split, by = everything.assign(**{label: values}), ["dataset", label, "method"]
+        suffix = "-by-" + re.sub(r"[^\w-]", "_", column)
+        yield _table(f"summary{suffix}", summarise(split, by), _SUMMARY)
+        yield from _splittable(split, by, suffix, options)
+
+
+def _splittable(cases: pd.DataFrame, by: list[str], suffix: str, options: dict[str, Any]) -> Iterator[Table]:
+    by_readers = bool(options["verdicts"])
+    lesions = cases[~finds_edges(cases)]
+    if len(judged := cases if by_readers else lesions):
+        rule = "the readers' majority" if by_readers else f"Dice of at least {options['correct_dice']:g}"
+        caption = f"Accuracy of extraction in percent, as in Kim et al.'s Table 3. Correct means {rule}. {_INTERVALS}"
+        frame = papers.correctness(judged, by)
+        yield Table(f"correctness{suffix}", frame, show_across(frame, caption, by[:-1]))
+    if len(lesions):
+        caption = (
+            "Diagnosis by image, as in Vianney-Kinani et al.'s Table 1. Of the true positives, tp_on_lesion overlap "
+            f"the lesion and tp_outlined reach Dice {options['correct_dice']:g}. {_INTERVALS}"
+        )
+        yield _table(f"diagnosis{suffix}", papers.diagnosis(lesions, by, options["correct_dice"]), caption)
+        if lesions.duplicated([*by, "unit"]).any():
+            caption = "Diagnosis by patient: flagged if any image is."
+            yield _table(f"diagnosis-patients{suffix}", papers.diagnosis_by_patient(lesions, by), caption)
+        caption = (
+            f"The main lesion's size, found minus reference: bias and 95% limits of agreement. {_INTERVALS}"
+        )
+        yield _table(f"sizes{suffix}", size_agreement(lesions, by), caption)
+    caption = f"Paired differences, method minus versus. Holm's correction is over all pairs of a dataset and measure. {_INTERVALS}"
+    yield _table(f"comparisons{suffix}", comparisons(cases, by, by_readers), caption)

@@ -1,0 +1,41 @@
+"""A job's view of the nodes that it reads."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from fuzzyseg.experiment.store import Reader
+from fuzzyseg.experiment.work import Work
+
+
+class Inputs:
+    """The fields of one shard's cases, by number. Every node's file has the same cases in the same order."""
+
+    def __init__(self, work: Work, node: str, shard: str) -> None:
+        self.spec = work.spec(node)
+        self._sources = self.spec["sources"]
+        nodes = dict.fromkeys([self._sources["shape"], *self.spec.get("timed", ()), *self._sources.values()])
+        self.readers = {name: Reader(work.store(name, shard)) for name in nodes}
+        #: What was loaded, the reference mask included.
+        self.loaded = self.readers[self._sources["shape"]]
+
+    def __len__(self) -> int:
+        return len(self.loaded.index)
+
+    def fields(self, case: int) -> dict[str, Any]:
+        return {
+            name: self.readers[node].get(case, "image" if name == "original" else name)
+            for name, node in self._sources.items()
+        }
+
+    def fault(self, case: int) -> dict[str, str] | None:
+        """The status and message of the first node that could not deal with the case."""
+        for reader in self.readers.values():
+            if "status" in (record := reader.index[case]):
+                return {"status": record["status"], "message": record["message"]}
+        return None
+
+    def entries(self) -> Iterator[list[int]]:
+        """The cases of each entry: one picture, or the frames or slices of one file or series."""
+        for _, cases in itertools.groupby(range(len(self)), lambda case: self.loaded.index[case]["entry"]):
+            yield list(cases)

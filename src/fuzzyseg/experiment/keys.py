@@ -1,0 +1,74 @@
+"""Keys: short hashes of whatever a result depends on. They are part of the intermediate files' names."""
+
+import ast
+import hashlib
+import importlib.util
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()[:16]
+
+
+def file_digest(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def code_key(target: str) -> str:
+    """Hash a module's code, and that of every module of its own package or folder that it imports.
+
+    Comments, layout and the place of the install do not count.
+    """
+    module, _, function = target.rpartition(":") if ":" in target else (target, "", "")
+    if module.endswith(".py"):
+        start, root = Path(module), Path(module).parent
+    else:
+        spec = importlib.util.find_spec(module)
+        start = Path(spec.origin if spec and spec.origin else "")
+        root = start.parents[module.count(".") + (start.name == "__init__.py")]
+    package = "" if module.endswith(".py") else module.partition(".")[0]
+    found, waiting = set(), [start]
+    while waiting:
+        if (path := waiting.pop()) not in found:
+            found.add(path)
+            waiting += _files_of(_parse(path)[1], path, root, package)
+    return digest(function, sorted(_parse(path)[0] for path in found))
+
+
+@cache
+def _parse(path: Path) -> tuple[str, list[tuple[int, str]]]:
+    """A file's hash, and the modules that it may import, each with its count of leading dots."""
+    if path.suffix != ".py":
+        return file_digest(path), []
+    tree = ast.parse(path.read_bytes())
+    imports = []
+    for node in _statements(tree):
+        if isinstance(node, ast.Import):
+            imports += [(0, alias.name) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = node.module or ""
+            imports += [
+                (node.level, module),
+                *((node.level, f"{module}.{alias.name}") for alias in node.names),
+            ]
+    return digest(ast.dump(tree)), imports
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for statement in getattr(node, block, ()):
+            yield statement
+            yield from _statements(statement)
+
+
+def _files_of(imports: list[tuple[int, str]], importer: Path, root: Path, package: str) -> Iterator[Path]:
+    for level, name in imports:
+        parts = [part for part in name.split(".") if part]
+        if level or not package or parts[0] == package:
+            place = (importer.parents[level - 1] if level else root).joinpath(*parts)
+            yield from (path for path in (place.with_suffix(".py"), place / "__init__.py") if path.is_file())

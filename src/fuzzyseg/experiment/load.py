@@ -1,0 +1,43 @@
+"""The job that decodes a shard's files once, for every method."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from fuzzyseg.data.cases import read_cases
+from fuzzyseg.data.entry import Entry
+from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.listing import shard_entries
+from fuzzyseg.experiment.loaded import loaded_fields
+from fuzzyseg.experiment.store import writing
+from fuzzyseg.experiment.work import Work
+
+
+def load_shard(work: Work, node: str, shard: str) -> None:
+    """A file that cannot be read costs only its own entry, whose record says why."""
+    options, spec = work.spec(node)["options"], work.spec(shard)
+    with writing(work.store(node, shard)) as store:
+        for entry in shard_entries(work, spec):
+            try:
+                records = []
+                for case in read_cases(entry, **options):
+                    seed = spec["seeds"].get(case.name)
+                    fields = loaded_fields(case, replace(entry, seed=tuple(seed)) if seed else entry)
+                    del fields["original"]  # the same array as the image
+                    records.append({"case": case.name, "reference": case.reference, **fields})
+                shared = {"entry": entry.case, "lesion": entry.lesion, "checksum": _checksum(entry)}
+            except InputError as error:
+                store.add(
+                    {"case": entry.case, "entry": entry.case, "status": "unreadable", "message": str(error)}
+                )
+            else:
+                for record in records:
+                    store.add(record | shared)
+
+
+def _checksum(entry: Entry) -> str:
+    """SHA-256 of the image's files and then its masks', one after the other."""
+    total = hashlib.sha256()
+    for path in entry.files + entry.masks:
+        total.update(Path(path).read_bytes())
+    return total.hexdigest()

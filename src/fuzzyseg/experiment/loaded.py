@@ -1,0 +1,28 @@
+"""The fields that every method starts from."""
+
+from typing import Any
+
+from fuzzyseg.data.entry import Case, Entry
+from fuzzyseg.errors import InputError
+from fuzzyseg.stages.raster import count_greys
+
+
+def loaded_fields(case: Case, entry: Entry) -> dict[str, Any]:
+    """What the stages may know of a case."""
+    rows, columns = case.image.shape
+    if entry.seed and not (0 <= entry.seed[0] < columns and 0 <= entry.seed[1] < rows):
+        raise InputError(
+            f"{entry.files[0]}: the seed {entry.seed} lies outside the image of {columns} x {rows} pixels"
+        )
+    return {
+        "image": case.image,
+        "original": case.image,
+        "shape": case.image.shape,
+        "histogram": count_greys(case.image),
+        "spacing": case.spacing,
+        "slice_mm": case.slice_mm,
+        "region": case.region,
+        "modality": case.modality,
+        "seed": entry.seed,
+        "cluster": entry.cluster,
+    }

@@ -1,0 +1,77 @@
+# A preset is a list of stages with their settings. Settings that are not named keep their defaults.
+cyst-fcm: &cyst
+  about: Kim et al.'s ganglion cyst method, with FCM
+  overlay: fill
+  preprocess: {area: scan}
+  stretch: {use: trapezoid}
+  quantize: {use: fcm, clusters: 10, m: 2.0}
+  label: {use: upper-centre}
+  refine: {use: spline}
+  link: {}
+  measure: {}
+  # What stands in when a method leaves out a stage whose fields a later one needs.
+  without:
+    quantize: {use: even-bands}
+    label: {use: whole-cluster, which: darkest}
+cyst-art2:
+  <<: *cyst
+  about: Kim et al.'s method, with ART2
+  quantize: {use: art2, vigilance: 0.1, clusters: 16}
+cyst-pcm:
+  <<: *cyst
+  about: Kim et al.'s method, with possibilistic c-means
+  quantize: {use: pcm, clusters: 10, m: 2.0}
+cyst-auto:
+  about: a learned locator, validated on public breast and ovarian ultrasound, not on wrists
+  overlay: fill
+  preprocess: {area: scan}
+  locate: {model: cyst}
+  label: {use: located}
+  link: {}
+  measure: {}
+
+brain-fcm:
+  about: Vianney-Kinani et al.'s brain tumour method, FCM and a level set
+  overlay: contour
+  preprocess: {area: brain, sharpen: 1.0, working_size: 256, equalise: true}
+  quantize: {use: fcm, clusters: 4, m: 2.0}
+  label: {use: prominent}
+  refine: {use: level-set, iterations: 110, working_size: 256}
+  link: {}
+  measure: {}
+  without:
+    quantize: {use: even-bands}
+    label: {use: whole-cluster, which: brightest}
+brain-auto:
+  about: a learned locator, validated on public contrast-enhanced T1 slices of the head
+  overlay: contour
+  locate: {model: brain}
+  label: {use: located}
+  link: {}
+  measure: {}
+
+edges-gnf: &edges
+  about: Rafiee et al.'s genetic-neuro-fuzzy edge detector
+  overlay: edges
+  preprocess: {area: scan}
+  edges: {use: gnf, model: gnf}
+edges-auto:
+  <<: *edges
+  about: a learned multi-scale edge detector, trained on synthetic scenes
+  edges: {use: auto, model: edges}
+edges-sobel:
+  <<: *edges
+  about: Sobel's edge detector
+  edges: {use: sobel}
+edges-zero-crossing:
+  <<: *edges
+  about: zero crossings of the Laplacian of a Gaussian
+  edges: {use: zero-crossing}
+edges-canny:
+  <<: *edges
+  about: Canny's edge detector
+  edges: {use: canny}
+edges-ratio:
+  <<: *edges
+  about: Touzi's ratio of half-window means
+  edges: {use: ratio}

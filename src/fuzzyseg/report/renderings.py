@@ -1,0 +1,58 @@
+"""A case's overlay, label image and outlines, as the bytes of their files."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzyseg.data.png import encode_picture
+from fuzzyseg.experiment.inputs import Inputs
+from fuzzyseg.experiment.store import writing
+from fuzzyseg.experiment.work import Work
+from fuzzyseg.report.overlay import draw_overlay
+from fuzzyseg.stages.area import scanned_area
+from fuzzyseg.stages.fields import Mask
+
+
+def shown_area(fields: Mapping[str, Any]) -> Mask:
+    """What a picture may show. Ultrasound scanners burn names and dates into the margins, whatever the method."""
+    if fields["modality"] in ("MR", "CT"):
+        return np.ones(fields["original"].shape, bool)
+    return scanned_area(fields["original"], fields["region"])
+
+
+def overlay_of(fields: Mapping[str, Any], style: Any) -> NDArray[np.uint8]:
+    return draw_overlay(
+        fields["original"],
+        shown_area(fields),
+        fields["mask"],
+        style=style,
+        labels=fields.get("labels"),
+        lesions=fields.get("lesions") or (),
+        pedicle=fields.get("pedicle"),
+        spacing=fields["spacing"],
+    )
+
+
+def render(fields: Mapping[str, Any], style: str) -> dict[str, bytes]:
+    """Each file's content, under ``folder.suffix``."""
+    files = {"overlays.png": encode_picture(overlay_of(fields, style))}
+    if fields.get("labels") is not None:
+        files["labels.png"] = encode_picture(fields["labels"])
+        polygons = [
+            {key: lesion.get(key) for key in ("label", "kind", "outline")}
+            for lesion in fields.get("lesions") or ()
+        ]
+        outlines = {"format": 1, "lesions": polygons, "pedicle": fields.get("pedicle")}
+        files["outlines.json"] = json.dumps(outlines).encode()
+    return files
+
+
+def render_shard(work: Work, node: str, shard: str) -> None:
+    inputs = Inputs(work, node, shard)
+    with writing(work.store(node, shard)) as store:
+        for case, loaded in enumerate(inputs.loaded.index):
+            files = {} if inputs.fault(case) else render(inputs.fields(case), inputs.spec["style"])
+            store.add({"case": loaded["case"], **files})

@@ -1,0 +1,19 @@
+# A rule for each stage. A job is one stage with one set of settings (its key) on one shard of images.
+for stage in ("load", *ALGORITHMS, "predictions", "score", "overlay", "pictures"):
+
+    rule:
+        name:
+            stage
+        input:
+            unchanging(partial(dag.node_inputs, stage)),
+        output:
+            str(work.store(f"{stage}/{{key}}", "{shard}")),
+        log:
+            log_of(f"{stage}/{{key}}-{{shard}}"),
+        group:
+            dag.group
+        resources:
+            mem_mb=dag.memory_mb,
+            runtime=partial(dag.minutes, stage),
+        shell:
+            job("key", "shard")
