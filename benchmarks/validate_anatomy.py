@@ -138,7 +138,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--datasets", type=Path, help="holds busi/, breast/ and cheng/, each with a samples.csv"
     )
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     parser.add_argument("--count", type=int, default=300)
     arguments = parser.parse_args()
     print_table(wrist_scores(arguments.seed, arguments.count))

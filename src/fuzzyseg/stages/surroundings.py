@@ -22,9 +22,10 @@ REACH_MM = 14
 MIN_PIXELS = 30
 #: A lesion brighter than this share of the tissue around it holds no clear fluid.
 MAX_ECHO = 0.6
-#: A spur's least length, and its least echo on the way from the cyst's grey to the tissue's.
+#: A spur's least length, and the least echo of its darkest tenth, from the cyst (0) to the tissue (1).
+#: A pointed end of the cyst is just as narrow, but holds some true fluid.
 SPUR_MM = 1.0
-SPUR_ECHO = 0.15
+SPUR_ECHO = 0.08
 
 
 class Surroundings(NamedTuple):
@@ -118,7 +119,7 @@ def surroundings(
     distance = distance_to(body)
     spurs = np.zeros_like(body)
     for part in regions(marked & (distance > 1.5)) if clear else []:
-        echo = (np.median(grey[part.box][part.pixels]) - fluid_grey) / (tissue_grey - fluid_grey)
+        echo = (np.percentile(grey[part.box][part.pixels], 10) - fluid_grey) / (tissue_grey - fluid_grey)
         if echo > SPUR_ECHO and distance[part.box][part.pixels].max() > SPUR_MM * MM:
             spurs[part.box] |= part.pixels
     return Surroundings(box, grey, scanned, fluid, fluid_grey, tissue_grey, body, distance, spurs)
