@@ -124,15 +124,18 @@ def score_defaults(names):
 
 
 def score_real(names, sheets, density):
+    # The scenes ask for more blur than real scans need, so Canny is also run with less.
+    detectors = {name: DETECTORS[name] for name in names}
+    detectors |= {f"canny, sigma {s}": partial(classical.canny, sigma=s, hysteresis=0.6) for s in (2, 3, 4)}
     for sheet in sheets:
         cases = (case for entry in list_entries(samples=sheet) for case in read_cases(entry))
         results = []
         for case in cases:
             if case.reference is not None and case.reference.any():
                 area, truth = scanned_area(case.image, case.region), outline(case.reference)
-                found = [DETECTORS[name](case.image, area, density=density) for name in names]
+                found = [detect(case.image, area, density=density) for detect in detectors.values()]
                 results.append([(edge_scores(e, truth)["recall"], e.sum() / area.sum()) for e in found])
-        for name, (recall, reached) in zip(names, np.mean(results, axis=0), strict=True):
+        for name, (recall, reached) in zip(detectors, np.mean(results, axis=0), strict=True):
             print_row(sheet.parent.name, len(results), name, recall, f"density {reached:.4f}")
 
 

@@ -103,12 +103,12 @@ def test_the_threshold_is_the_height_of_a_step(detect, sigma):
     assert not detect(image, sigma=sigma, threshold=46).any()
 
 
-@pytest.mark.parametrize("radius", [1, 4])
+@pytest.mark.parametrize("radius", [1, 3, 6])
 def test_half_windows_agree_with_plain_correlation(radius):
     image = np.random.default_rng(3).integers(256, size=(23, 31), dtype=np.uint8)
     rows, columns = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     sides = columns, columns - rows, columns + rows, rows
-    for halves, side in zip(half_window_sums(image, radius), sides, strict=True):
+    for halves, side in zip(half_window_sums(np.pad(image, radius, "symmetric"), radius), sides, strict=True):
         for half, window in zip(halves, (side < 0, side > 0), strict=True):
             assert np.array_equal(half, ndimage.correlate(image.astype(int), window.astype(int)))
 

@@ -1,115 +1,74 @@
-"""The multi-scale network of ``edges-auto``, and its fitting. Needs the training extra."""
+"""Train the network of ``edges-auto`` on synthetic scenes, and on a user's own masks."""
 
-import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-import onnx
-import torch
-from numpy.typing import NDArray
-from torch import nn
-from torch.nn import functional
+from annotated_types import Interval
 
-CROP = 160
-
-
-def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, size, stride, (size - stride + 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+from fuzzyseg.errors import InputError
+from fuzzyseg.stages import fingerprint
+from fuzzyseg.stages.edges.auto import FORMAT
+from fuzzyseg.stages.edges.common import outline
+from fuzzyseg.stages.fields import Image
+from fuzzyseg.training.edge_practice import SIZE, practice_scene, ridge
+from fuzzyseg.training.example import Example
 
 
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.change = nn.Sequential(_layer(width, width), _layer(width, width)[:-1])
+def _patch(image: Image, target: Image, rng: np.random.Generator) -> tuple[Image, Image]:
+    """A scene-sized piece of an example, half the time near one of its edges. A small image is mirrored."""
+    near = np.argwhere(target) if target.any() and rng.random() < 0.5 else [rng.integers(image.shape)]
+    corner = near[rng.integers(len(near))] - rng.integers(SIZE, size=2)
+    top, left = corner.clip(0, np.maximum(np.subtract(image.shape, SIZE), 0))
+    pair = np.stack([layer[top : top + SIZE, left : left + SIZE] for layer in (image, target)])
+    pair = np.pad(pair, [(0, 0), *((0, SIZE - side) for side in pair.shape[1:])], "symmetric")
+    return pair[0], pair[1]
 
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        return functional.relu(features + self.change(features))
 
+def train(
+    examples: Sequence[Example],
+    out: Path,
+    *,
+    seed: Annotated[
+        int, Interval(ge=0, lt=2**32), "Seeds the scenes, the batches and the first weights."
+    ] = 0,
+    scenes: Annotated[
+        int, Interval(ge=2, le=200_000), "Scenes and patches to learn from; each takes 62 kB of memory."
+    ] = 24_000,
+    own_share: Annotated[
+        float,
+        Interval(gt=0, le=1),
+        "The share of the scenes that is cut from the examples, if there are any.",
+    ] = 0.3,
+    steps: Annotated[int, Interval(ge=1, le=1_000_000), "Updates of the weights; time grows with it."] = 6500,
+    batch: Annotated[int, Interval(ge=2, le=256), "Scenes in each update."] = 32,
+) -> None:
+    """Fit the edge network and write it to ``out`` as an ONNX file. The shipped model had no examples.
 
-class EdgeNetwork(nn.Module):
-    """A U-Net at a quarter, an eighth and a sixteenth of the image's size, from grey levels to logits.
-
-    Nothing runs at full size: each cell of the finest grid reads 10×10 pixels and draws 4×4.
+    A reference is a true edge map, or a region whose outline is the edge. Whatever it leaves unmarked is
+    taught as no edge. The model carries the fingerprints of the examples that it learned from.
     """
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.fine = nn.Sequential(_layer(1, 16, 4, 2), _layer(16, 32, 4, 2))
-        self.middle = nn.Sequential(_layer(32, 32, stride=2), _Residual(32))
-        self.coarse = nn.Sequential(_layer(32, 48, stride=2), _Residual(48), _Residual(48), _layer(48, 32, 1))
-        self.middle_up = _layer(32, 32)
-        self.fine_up = nn.Sequential(_layer(32, 32, 1), _layer(32, 16))
-        self.draw = nn.Conv2d(16, 16, 1)
-        nn.init.constant_(self.draw.get_parameter("bias"), -2.5)
-
-    def forward(self, greys: torch.Tensor) -> torch.Tensor:
-        # The root lies between the logarithm, which suits multiplicative noise, and the greys as they are.
-        fine = self.fine(torch.sqrt(greys + 10) / 3.5 - 3)
-        middle = self.middle(fine)
-        middle = self.middle_up(middle + functional.interpolate(self.coarse(middle), scale_factor=2.0))
-        fine = self.fine_up(fine + functional.interpolate(middle, scale_factor=2.0))
-        return functional.pixel_shuffle(self.draw(fine), 4)
-
-
-def _orthogonalised(update: torch.Tensor) -> torch.Tensor:
-    """Bring a filter bank's singular values near 1 by Newton-Schulz steps, as in the Muon optimiser."""
-    matrix = update.flatten(1) / (update.norm() + 1e-12)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        matrix = torch.addmm(matrix, factor, matrix, beta=3.4445)
-    return matrix.reshape(update.shape)
-
-
-def fit(
-    images: NDArray[np.uint8], ridges: NDArray[np.uint8], *, steps: int, batch: int, seed: int
-) -> nn.Module:
-    """Learn to draw each image's ridge, on a GPU if there is one."""
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    network = EdgeNetwork().to(device, memory_format=torch.channels_last)
-    banks = [p for name, p in network.named_parameters() if p.ndim == 4 and not name.startswith("draw")]
-    momenta = [torch.zeros_like(bank) for bank in banks]
-    adam = torch.optim.Adam([p for p in network.parameters() if all(p is not bank for bank in banks)])
-    pools = [torch.from_numpy(pool).to(device) for pool in (images, ridges)]
-    for step, chosen in enumerate(
-        torch.from_numpy(rng.integers(len(images), size=(steps, batch))).to(device)
-    ):
-        top, left = rng.integers(images.shape[1] - CROP + 1, size=2)
-        mirrored = [axis for axis in (2, 3) if rng.random() < 0.5]
-        greys, target = (
-            pool[chosen, None, top : top + CROP, left : left + CROP].flip(mirrored).float() for pool in pools
+    labelled = [(e.image, ridge(outline(e.reference))) for e in examples if e.reference is not None]
+    if examples and not any(target.any() for _, target in labelled):
+        raise InputError(
+            f"cannot train an edge network: none of the {len(examples)} cases has a mask with an edge"
         )
-        network.zero_grad()
-        functional.binary_cross_entropy_with_logits(network(greys), target / 255).backward()
-        pace = min((step + 1) / 50, 1, (1 - step / steps) / 0.7)
-        adam.param_groups[0]["lr"] = 0.005 * pace
-        adam.step()
-        with torch.no_grad():
-            for bank, momentum in zip(banks, momenta, strict=True):
-                assert bank.grad is not None
-                momentum.lerp_(bank.grad, 0.05)
-                update = _orthogonalised(bank.grad.lerp(momentum, 0.95))
-                bank.mul_(1 - 0.0006 * pace).sub_(update, alpha=0.02 * pace)
-    return network.cpu().eval()
+    try:
+        from fuzzyseg.training.edge_fitting import export, fit
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'training needs {error.name}: run pip install ".[train]" in your clone of fuzzyseg'
+        ) from error
 
-
-def export(network: nn.Module, out: Path, metadata: dict[str, str]) -> None:
-    """Write an ONNX file from grey levels to the ridge's height, for sides that are multiples of 16."""
-    sides = {2: "rows", 3: "columns"}
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        torch.onnx.export(
-            nn.Sequential(network, nn.Sigmoid()).eval(),
-            (torch.zeros(1, 1, CROP, CROP),),
-            out,
-            input_names=["greys"],
-            output_names=["ridge"],
-            dynamic_axes={"greys": sides, "ridge": sides},
-            opset_version=17,
-            dynamo=False,
-        )
-    model = onnx.load(out)
-    onnx.helper.set_model_props(model, metadata)
-    onnx.save(model, out)
+    images, ridges = np.empty((2, scenes, SIZE, SIZE), np.uint8)
+    for index in range(scenes):
+        # The third number keeps these apart from the demo's scenes, which are seeded by two.
+        rng = np.random.default_rng([seed, index, 1])
+        if labelled and index < own_share * scenes:
+            images[index], ridges[index] = _patch(*labelled[rng.integers(len(labelled))], rng)
+        else:
+            images[index], ridges[index] = practice_scene(rng)
+    known = np.array([fingerprint.fingerprint(image) for image, _ in labelled], np.uint64)
+    network = fit(images, ridges, steps=steps, batch=batch, seed=seed)
+    export(network, out, {"format": FORMAT, "fingerprints": fingerprint.encode(known)})

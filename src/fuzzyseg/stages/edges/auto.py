@@ -14,18 +14,31 @@ from fuzzyseg.stages.onnx_model import open_session
 FORMAT = "fuzzyseg-edges-1"
 #: The network's coarsest grid, in pixels. Its input is padded to a multiple of this.
 STRIDE = 16
+#: An image of more pixels than this tends to have softer borders, so it is also seen at half size.
+LARGE = 512 * 512
+HALF_SIZE_WEIGHT = 0.35
 #: Leans a little, so that a border between two pixels is always marked on the upper or left one.
 SMOOTHING = np.array([0.15, 0.55, 0.3], np.float32)
 #: A point below this share of its highest neighbour is on a ridge's flank, where corners sprout spurs.
 FLANK = 0.65
 
 
-def edge_ridges(image: Image, model: str) -> Floats:
-    """The network's ridge along each edge. Its height, 0 to 1, grows with the chance that an edge is near."""
+def _look(image: Image, model: str) -> Floats:
     rows, columns = image.shape
     padded = cv2.copyMakeBorder(image, 0, -rows % STRIDE, 0, -columns % STRIDE, cv2.BORDER_REFLECT)
     (ridges,) = open_session(model, FORMAT).run(None, {"greys": padded[None, None].astype(np.float32)})
     return ridges[0, 0, :rows, :columns]
+
+
+def edge_ridges(image: Image, model: str) -> Floats:
+    """The network's ridge along each edge. Its height, 0 to 1, grows with the chance that an edge is near."""
+    ridges = _look(image, model)
+    if image.size <= LARGE:
+        return ridges
+    rows, columns = image.shape
+    halved = cv2.resize(image, (-(-columns // 2), -(-rows // 2)), interpolation=cv2.INTER_AREA)
+    broad = cv2.resize(_look(halved, model), (columns, rows), interpolation=cv2.INTER_CUBIC).clip(0, 1)
+    return cv2.addWeighted(ridges, 1 - HALF_SIZE_WEIGHT, broad, HALF_SIZE_WEIGHT, 0)
 
 
 def ridge_tracer(ridges: Floats, hysteresis: float) -> Callable[[float], Mask]:
@@ -45,8 +58,8 @@ def gnf_auto(
     model: ModelFile,
     threshold: Annotated[
         float, Interval(gt=0, lt=1), "The ridge height, from 0 to 1, that starts an edge."
-    ] = 0.35,
-    hysteresis: Hysteresis = 0.6,
+    ] = 0.39,
+    hysteresis: Hysteresis = 0.75,
     density: Density = None,
 ) -> Mask:
     """Find the borders between regions, under any speckle or none, with nothing to tune.

@@ -9,6 +9,7 @@ from typing import Annotated, TypeAlias
 import cv2
 import numpy as np
 from annotated_types import Interval
+from numpy.typing import NDArray
 
 from fuzzyseg.stages.edges.common import (
     Density,
@@ -19,6 +20,11 @@ from fuzzyseg.stages.edges.common import (
     without_corners,
 )
 from fuzzyseg.stages.fields import Floats, Image, Mask
+
+#: The ratio detector takes this many rows at a time, so that its sums stay in the processor's cache.
+STRIP = 96
+#: The x and the y of the unit vector across each of its four lines.
+NORMALS = np.array([[1, 0.5**0.5, 0.5**0.5, 0], [0, -(0.5**0.5), 0.5**0.5, 1]], np.float32)
 
 Sigma: TypeAlias = Annotated[float, Interval(ge=0, le=50), "Gaussian blur, in pixels; 0 for none."]
 Step: TypeAlias = Annotated[
@@ -86,26 +92,32 @@ def zero_crossing(
     return choose_edges(lambda least: without_corners(step >= least), threshold, density, image, area)
 
 
-def half_window_sums(image: Image, radius: int) -> list[tuple[Floats, Floats]]:
-    """The sums either side of a line through each pixel's window: upright, falling, rising and level."""
-    rows, columns = image.shape
+def _shifted_sum(values: NDArray[np.int32], down: int, across: int, count: int) -> NDArray[np.int32]:
+    """Sum `count` elements a step apart from each element on, by doubling. Rows run on into the next."""
+    step = down * values.shape[1] + across
+    total = flat = np.append(values, np.zeros(count * step, np.int32))
+    summed = 1
+    for bit in f"{count:b}"[1:]:
+        total = total[: -summed * step] + total[summed * step :]
+        summed *= 2
+        if bit == "1":
+            total = total[:-step] + flat[summed * step :]
+            summed += 1
+    return total[: values.size].reshape(values.shape)
+
+
+def half_window_sums(padded: Image, radius: int) -> list[tuple[Floats, Floats]]:
+    """The sums either side of a line through each whole window: upright, falling, rising and level."""
+    rows, columns = np.subtract(padded.shape, 2 * radius)
     size = 2 * radius + 1
     # Running sums along each row: a stretch of a row is the difference of two.
-    running = np.diff(cv2.integral(np.pad(image, radius, "symmetric")), axis=0)
-
-    def along(slope: int, start: int, width: int) -> np.ndarray:
-        total = np.zeros((rows, width), np.int32)
-        for row in range(size):
-            left = start + slope * (row - radius)
-            total += running[row : row + rows, left : left + width]
-        return total
-
-    upright = along(0, 0, columns + size)
-    lines = upright[:, radius : radius + columns + 1], *(along(s, radius, columns + 1) for s in (1, -1))
-    halves = [(line[:, :-1] - upright[:, :columns], upright[:, size:] - line[:, 1:]) for line in lines]
-    band = cv2.boxFilter(
-        running[:, size:] - running[:, :columns], -1, (1, radius), anchor=(0, 0), normalize=False
-    )
+    running = np.diff(cv2.integral(padded), axis=0)
+    upright, falling, rising = (_shifted_sum(running, 1, slope, size)[:rows] for slope in (0, 1, -1))
+    lines = upright[:, radius:], falling, rising[:, 2 * radius :]
+    halves = [
+        (at[:, :columns] - upright[:, :columns], upright[:, size:] - at[:, 1 : columns + 1]) for at in lines
+    ]
+    band = _shifted_sum(running[:, size:] - running[:, :columns], 1, 0, radius)
     halves.append((band[:rows], band[radius + 1 : radius + 1 + rows]))
     return [(one.astype(np.float32), other.astype(np.float32)) for one, other in halves]
 
@@ -132,14 +144,16 @@ def ratio(
     give the response. The blur, the offset, the thinning to crests and the hysteresis are additions; an
     `offset` near 0 gives the pure ratio, which takes every faint step near black for an edge.
     """
-    smooth = cv2.convertScaleAbs(_smooth(image, area, sigma))
+    padded = np.pad(cv2.convertScaleAbs(_smooth(image, area, sigma)), radius, "symmetric")
     floor = offset * radius * (2 * radius + 1)
-    best, dx, dy = np.zeros((3, *image.shape), np.float32)
-    normals = (1, 0), (0.5**0.5, -(0.5**0.5)), (0.5**0.5, 0.5**0.5), (0, 1)
-    for (one, other), (across, down) in zip(half_window_sums(smooth, radius), normals, strict=True):
-        response = cv2.absdiff(one, other) / (np.maximum(one, other) + floor)
-        wins = (response > best).view(np.uint8)
-        cv2.copyTo(response * across, wins, dx)
-        cv2.copyTo(response * down, wins, dy)
-        np.maximum(best, response, out=best)
+    best, direction = np.zeros(image.shape, np.float32), np.zeros(image.shape, np.uint8)
+    for top in range(0, len(image), STRIP):
+        rows = slice(top, top + STRIP)
+        for index, (one, other) in enumerate(
+            half_window_sums(padded[top : top + STRIP + 2 * radius], radius)
+        ):
+            response = cv2.absdiff(one, other) / (np.maximum(one, other) + floor)
+            np.maximum(direction[rows], (response > best[rows]) * np.uint8(index), out=direction[rows])
+            np.maximum(best[rows], response, out=best[rows])
+    dx, dy = (best * cv2.LUT(direction, np.resize(part, 256)) for part in NORMALS)
     return choose_edges(crest_tracer(dx, dy, hysteresis), threshold, density, image, area)
