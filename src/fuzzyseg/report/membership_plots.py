@@ -1,0 +1,39 @@
+"""The membership functions behind the two stretches, over an image's histogram."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fuzzyseg.experiment.steps import Fields
+from fuzzyseg.report.pictures import data_address
+from fuzzyseg.report.plotting import grid, line, to_svg
+from fuzzyseg.report.styles import style_of
+from fuzzyseg.stages.fields import Histogram
+from fuzzyseg.stages.stretch import GREYS, fire_rules, grey_range, three_sets
+
+
+def membership_plots(
+    histogram: Histogram, ends: Mapping[str, Fields], settings: dict[str, Any]
+) -> dict[str, str]:
+    """The address of a plot for each stretch. ``ends`` holds its fields, and ``settings`` the trapezoid's."""
+    sets = three_sets(GREYS.astype(float), *grey_range(histogram))
+    curves = {
+        "triangle": sets[1:2],
+        "trapezoid": np.minimum(sets, fire_rules(histogram, **settings)[:, None]),
+    }
+    plots = {}
+    for use, fields in ends.items():
+        figure, (axes,) = grid(1, 2.7, 2.1)
+        # Black backgrounds and saturated echoes would flatten the rest.
+        axes.fill_between(
+            GREYS, np.minimum(histogram / max(histogram[1:-1].max(), 1), 1), color="#dfe3e7", lw=0
+        )
+        for number, curve in enumerate(curves[use]):
+            axes.plot(GREYS, curve, **line(style_of(number)))
+        for name, limit, side in zip("αβ", fields["limits"], ("right", "left"), strict=True):
+            axes.axvline(limit, color="black", linewidth=0.8)
+            axes.text(limit, 1.07, name, horizontalalignment=side)
+        axes.set(xlim=(0, 255), ylim=(0, 1.04), yticks=(0, 1), xticks=(0, 128, 255), xlabel="Grey level")
+        plots[use] = data_address("svg+xml", to_svg(figure).encode())
+    return plots

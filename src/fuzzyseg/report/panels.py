@@ -1,0 +1,65 @@
+"""Lay out pictures of one case as an SVG figure. Every picture passes through here, and loses its margins."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fuzzyseg.data.png import encode_picture
+from fuzzyseg.report.pictures import data_address, jpeg_address
+from fuzzyseg.report.styles import REFERENCE, Style, style_of
+from fuzzyseg.report.templating import fill
+from fuzzyseg.stages.fields import Image, Mask
+from fuzzyseg.stages.raster import polygons, shrink
+
+#: A panel's width in the figure's units, and the most pixels along its picture.
+WIDTH, PIXELS = 250, 500
+
+
+class Panel(NamedTuple):
+    title: str
+    address: str
+    outlines: Sequence[tuple[str, Style]] = ()
+
+
+@dataclass(frozen=True)
+class Canvas:
+    original: Image
+    shown: Mask
+    reference: Mask | None
+    #: Printed under every figure, so that a saved file still says what it shows.
+    footer: str
+
+    def picture(self, title: str, pixels: Image) -> Panel:
+        return Panel(title, jpeg_address(shrink(pixels * self.shown, PIXELS)))
+
+    def edge_map(self, title: str, edges: Mask) -> Panel:
+        """Black on white, as edge maps are printed."""
+        pixels = np.where(edges & self.shown, np.uint8(0), np.uint8(255))
+        return Panel(title, data_address("png", encode_picture(shrink(pixels, 2 * PIXELS))))
+
+    def outlined(self, title: str, mask: Mask) -> Panel:
+        """The mask on the original, with the reference."""
+        masks = [(mask, style_of(0)), *([] if self.reference is None else [(self.reference, REFERENCE)])]
+        outlines = [(self._path(mask), style) for mask, style in masks]
+        title += "" if mask.any() else ": none found"
+        return self.picture(title, self.original)._replace(outlines=outlines)
+
+    def _path(self, mask: Mask) -> str:
+        return "".join(f"M{' '.join(map(str, polygon))}Z" for polygon in polygons(mask & self.shown))
+
+    def draw(self, panels: Sequence[Panel], columns: int) -> str:
+        rows, across = self.original.shape
+        titles = [textwrap.wrap(panel.title, 36) for panel in panels]
+        return fill(
+            "panels.svg",
+            panels=list(zip(panels, titles, strict=True)),
+            columns=min(columns, len(panels)),
+            lines=max(map(len, titles)),
+            width=WIDTH,
+            height=round(WIDTH * np.clip(rows / across, 0.6, 1.3)),
+            shape=(rows, across),
+            footer=self.footer,
+        )

@@ -1,0 +1,65 @@
+"""What made an experiment's results, and whom to credit for it."""
+
+import json
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
+
+import yaml
+
+from fuzzyseg.data.downloads import PUBLIC_SETS
+from fuzzyseg.experiment.keys import file_digest
+from fuzzyseg.report.study import Study
+
+PAPERS = (
+    "Kim et al., Efficient fuzzy image stretching for automatic ganglion cyst extraction using fuzzy c-means "
+    "quantization, Applied Sciences 11(24):12094 (2021), doi:10.3390/app112412094",
+    "Vianney-Kinani, Rosales-Silva, Gallegos-Funes and Arellano, Computer-aided diagnosis of brain tumors using "
+    "image enhancement and fuzzy logic, DYNA 81(183) (2014), doi:10.15446/dyna.v81n183.36838",
+    "Rafiee, Moradi and Farzaneh, Novel intelligent edge detector for sonographical images, "
+    "6th WSEAS International Conference on Evolutionary Computing (2005)",
+)
+_ENCODER = "The locator's encoder starts from timm's EfficientNet-B0, trained on ImageNet, Apache 2.0"
+#: What the shipped models learnt from; the others saw only synthetic scenes.
+_MODEL_CREDITS = {
+    "cyst": ("BUSI: Al-Dhabyani et al., Data in Brief 28 (2020)", PUBLIC_SETS["breast"].credit, _ENCODER),
+    "brain": (PUBLIC_SETS["cheng"].credit, _ENCODER),
+}
+
+
+def provenance_of(study: Study) -> dict[str, Any]:
+    record = json.loads((study.folder / "provenance.json").read_bytes())
+    config = {part: record[part] for part in ("experiment", "datasets", "methods", "models") if record[part]}
+    return {
+        "config": yaml.safe_dump(
+            _without_places(config), sort_keys=False, allow_unicode=True, default_flow_style=None, width=120
+        ),
+        "versions": record["versions"],
+        "bootstrap": record["bootstrap"],
+        "inputs": file_digest(study.folder / "inputs.csv"),
+    }
+
+
+def _without_places(value: Any) -> Any:
+    """Reports get passed around, and a folder's name can tell of its owner or of a patient."""
+    if isinstance(value, dict):
+        return {key: _without_places(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_places, value))
+    if isinstance(value, str) and (
+        PurePosixPath(value).is_absolute() or PureWindowsPath(value).is_absolute()
+    ):
+        return f"…/{PureWindowsPath(value).name}"
+    return value
+
+
+def credits_of(study: Study) -> list[str]:
+    spec = study.spec
+    downloads = [data["settings"]["download"] for data in spec["datasets"].values()]
+    models = [
+        step["settings"].get("model") for method in spec["methods"].values() for step in method["steps"]
+    ]
+    shipped = [name for name in _MODEL_CREDITS if name in models and name not in spec["models"]]
+    return [
+        *(PUBLIC_SETS[name].credit for name in downloads if name),
+        *(credit for name in shipped for credit in _MODEL_CREDITS[name]),
+    ]

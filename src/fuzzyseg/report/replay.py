@@ -1,0 +1,70 @@
+"""One case's way through a method: as the workflow stored it, and again with one stage changed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fuzzyseg.experiment.inputs import Inputs
+from fuzzyseg.experiment.job import _with_trained_model
+from fuzzyseg.experiment.registry import ALGORITHMS
+from fuzzyseg.experiment.steps import Fields, Step, run_steps
+from fuzzyseg.experiment.store import Reader
+from fuzzyseg.experiment.work import Work
+
+
+@dataclass(frozen=True)
+class Trace:
+    method: str
+    steps: list[Step]
+    #: The fields before each step, and last those at the end.
+    states: list[Fields]
+
+    def step(self, stage: str) -> Step | None:
+        return next((step for step in self.steps if step.stage == stage), None)
+
+    def uses(self, stage: str, *algorithms: str) -> bool:
+        return any(step.stage == stage and step.use in algorithms for step in self.steps)
+
+    def before(self, stage: str) -> Fields:
+        return self.states[self._number(stage)]
+
+    def after(self, stage: str) -> Fields:
+        return self.states[self._number(stage) + 1]
+
+    def with_algorithm(self, stage: str, use: str) -> Fields:
+        """The fields at the end, had the stage used another algorithm of the same fields, with its defaults."""
+        number = self._number(stage)
+        step = self.steps[number]
+        if step.use != use:
+            step = replace(step, use=use, target=ALGORITHMS[stage][use], settings={})
+        return rerun([step, *self.steps[number + 1 :]], self.states[number])
+
+    def _number(self, stage: str) -> int:
+        return [step.stage for step in self.steps].index(stage)
+
+
+def rerun(steps: list[Step], fields: Fields) -> Fields:
+    """Run steps as far as the mask of a single picture."""
+    fields = dict(fields)
+    run_steps([step for step in steps if step.stage not in ("link", "measure")], [fields])
+    return fields
+
+
+def with_setting(step: Step, name: str, value: Any) -> Step:
+    return replace(step, settings=step.settings | {name: value}) if name in step.settings else step
+
+
+def stored_fields(reader: Reader, place: int) -> Fields:
+    return {name: reader.get(place, name) for name in reader.index[place]}
+
+
+def read_trace(work: Work, method: str, score: str, shard: str, place: int, loaded: Fields) -> Trace:
+    """The method must have dealt with the case. ``loaded`` is what it started from."""
+    steps, states = [], [loaded]
+    for node in work.spec(score)["timed"]:
+        spec = work.spec(node)
+        step = Step(**spec["step"])
+        if "training" in spec:
+            step, _ = _with_trained_model(step, Inputs(work, node, shard), work)(place)
+        steps.append(step)
+        states.append(states[-1] | stored_fields(Reader(work.store(node, shard)), place))
+    return Trace(method, steps, states)

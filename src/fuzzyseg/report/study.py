@@ -1,0 +1,73 @@
+"""One experiment's results, as the parts of the report need them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from fuzzyseg.data.cells import heading
+from fuzzyseg.evaluation.cases import collect, scored
+from fuzzyseg.experiment.work import DIGEST, Work
+from fuzzyseg.report.styles import Style, style_of
+
+#: With more methods than this, a sweep is represented by its best point.
+MOST_SHOWN = 8
+#: A case's score is the first of these that it has.
+MEASURES = {"dice": "Dice", "f": "F", "recall": "Boundary recall"}
+
+
+class Figure(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Study:
+    spec: dict[str, Any]
+    folder: Path
+    digest: dict[str, Any]
+    #: The rows of cases.csv, with each one's ``merit``: 0 at worst, 1 at best, and NaN where nobody knows.
+    cases: pd.DataFrame
+    #: The methods that are drawn and listed.
+    styles: dict[str, Style]
+    #: The experiment's ``split_by`` columns, with their names in ``cases``.
+    splits: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        return self.spec["name"]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A published table, so that figures show the very numbers that it holds."""
+        text = {"dataset": str, "method": str}
+        return pd.read_csv(self.folder / f"{name}.csv", dtype=text, keep_default_na=False, na_values="")
+
+    def title(self, dataset: str) -> str:
+        return f"{dataset} (synthetic)" if self.spec["datasets"][dataset]["synthetic"] else dataset
+
+
+def read_study(work: Work, key: str) -> Study:
+    spec = work.spec(key)
+    scores, folder = collect(work, spec), work.results / spec["name"]
+    cases = scores.cases
+    cases["case_score"] = cases.reindex(columns=list(MEASURES)).bfill(axis=1).iloc[:, 0]
+    first, second = ("correct", "case_score") if spec["options"]["verdicts"] else ("case_score", "correct")
+    cases["merit"] = cases[first].fillna(cases[second]).mask(cases["status"].isin(["failed", "missing"]), 0.0)
+    splits = {
+        column: scores.sheet_columns[column]
+        for column in map(heading, spec["options"]["split_by"])
+        if column in scores.sheet_columns
+    }
+    styles = {name: style_of(number) for number, name in enumerate(_shown(cases, spec["methods"]))}
+    return Study(spec, folder, json.loads((folder / DIGEST).read_bytes()), cases, styles, splits)
+
+
+def _shown(cases: pd.DataFrame, methods: dict[str, Any]) -> list[str]:
+    if len(methods) <= MOST_SHOWN:
+        return list(methods)
+    merits = scored(cases).groupby("method")["merit"].mean().reindex(list(methods)).fillna(-1)
+    return list(merits.groupby(lambda name: methods[name]["sweep"] or name, sort=False).idxmax())
