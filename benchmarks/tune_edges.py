@@ -83,7 +83,7 @@ def tune(name, cases):
 
 
 def print_row(*cells):
-    print("|", " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+    print("|", " | ".join(f"{c:.4f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
 
 
 def tuning_mixture():

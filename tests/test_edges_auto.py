@@ -15,8 +15,8 @@ from fuzzyseg.stages.edges.auto import FORMAT, LARGE, edge_ridges, gnf_auto, rid
 from fuzzyseg.stages.edges.classical import ratio
 from fuzzyseg.stages.onnx_model import open_session
 from fuzzyseg.stages.speckle import add_speckle
-from fuzzyseg.training.edge_practice import SIZE, practice_scene, ridge
 from fuzzyseg.training.edge_network import train
+from fuzzyseg.training.edge_practice import SIZE, practice_scene, ridge
 from fuzzyseg.training.example import Example
 
 SHIPPED = str(files("fuzzyseg") / "models" / "edges.onnx")

@@ -20,7 +20,7 @@ HALF_SIZE_WEIGHT = 0.35
 #: Leans a little, so that a border between two pixels is always marked on the upper or left one.
 SMOOTHING = np.array([0.15, 0.55, 0.3], np.float32)
 #: A point below this share of its highest neighbour is on a ridge's flank, where corners sprout spurs.
-FLANK = 0.65
+FLANK = 0.75
 
 
 def _look(image: Image, model: str) -> Floats:
@@ -59,7 +59,7 @@ def gnf_auto(
     threshold: Annotated[
         float, Interval(gt=0, lt=1), "The ridge height, from 0 to 1, that starts an edge."
     ] = 0.39,
-    hysteresis: Hysteresis = 0.75,
+    hysteresis: Hysteresis = 0.69,
     density: Density = None,
 ) -> Mask:
     """Find the borders between regions, under any speckle or none, with nothing to tune.
