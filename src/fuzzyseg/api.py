@@ -42,7 +42,7 @@ class Segmentation:
         """An RGB picture."""
         return overlay_of(self.fields, self.method.overlay)
 
-    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
         return np.array(self.mask, dtype, copy=copy)
 
 

@@ -116,7 +116,7 @@ def _take(work: Work) -> BaseFileLock:
 
 
 def _aligned(table: dict) -> str:
-    columns = [column for column in zip(table["header"], *table["rows"], strict=True)]
+    columns = list(zip(table["header"], *table["rows"], strict=True))
     columns = [column for column in columns if column[0] in _PRINTED + _PRINTED_CAVEATS]
     columns = [column for column in columns if set(column[1:]) - {"undefined", "0"} or column[0] == "cases"]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]

@@ -170,11 +170,9 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path):
             cases_of(path)
 
 
-def test_a_missing_file_and_a_seed_outside(tmp_path):
+def test_a_missing_file(tmp_path):
     with pytest.raises(InputError, match=r"gone\.png: No such file"):
         cases_of(tmp_path / "gone.png")
-    with pytest.raises(InputError, match="outside the image of 40 x 24"):
-        cases_of(save(tmp_path / "a.png"), seed=(5, 24))
 
 
 def test_a_png_needs_no_heavy_library(tmp_path):

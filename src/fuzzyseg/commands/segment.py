@@ -69,7 +69,7 @@ def main(
     method_of = cache(lambda preset: changed_preset(preset, stages))
     if method:
         method_of(method)
-    ours = {os.path.abspath(out / name) for name in own_files(out, _LEDGER)}  # noqa: PTH100
+    ours = {os.path.abspath(out / name) for name in own_files(out, _LEDGER)}
     entries = [entry for entry in entries_from_paths(inputs) if entry.files[0] not in ours]
     if seed and len(entries) != 1:
         raise InputError(f"--seed is a point in one image, but {len(entries)} were given")

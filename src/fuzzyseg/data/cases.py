@@ -1,7 +1,6 @@
 """Read an entry's files into cases."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH116
 
 import os
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,6 @@
 """List the entries of a dataset, or all of its problems."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH112, PTH113, PTH120
 
 import os
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,6 @@
 """Resolve a sheet's paths, which may come from a system with other separators, case rules or accents."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH110, PTH111, PTH113, PTH118
 
 import os
 

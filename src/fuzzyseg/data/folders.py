@@ -1,7 +1,6 @@
 """Find the images and masks in a folder."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH100, PTH110, PTH112
 
 import os
 from collections.abc import Iterator

@@ -1,7 +1,6 @@
 """Read and write sample sheets."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH100, PTH120
 
 import csv
 import io

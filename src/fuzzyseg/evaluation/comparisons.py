@@ -41,7 +41,7 @@ def _paired(values: pd.DataFrame, measure: str, first: str, second: str) -> Row:
 
 
 def _pairs(values: pd.DataFrame, measure: str) -> list[Row]:
-    """Holm's correction is for all possible pairs, also where fewer are listed, as the leader was chosen by the data."""
+    """Holm's correction is for all pairs, also where fewer are listed, as the data chose the leader."""
     pairs = list(itertools.combinations(values.columns, 2))
     family = len(pairs)
     if len(values.columns) > MOST_FOR_ALL_PAIRS:
@@ -106,7 +106,7 @@ def conclusions(
                 own = group[group["method"].isin(values.columns)]
                 answers.append(keys | _answer(contenders.dropna(), measure, own, choices) | unreadable)
         if not ranked:
-            reason = "Nothing can be scored: no case has a reference mask or a verdict, and a model that has not seen it."
+            reason = "Nothing can be scored: the cases have no masks or verdicts, or the models were trained on them."
             answers.append(keys | {"answer": reason})
     return pd.DataFrame(answers), pd.DataFrame(selection)
 

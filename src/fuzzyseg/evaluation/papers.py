@@ -14,7 +14,10 @@ PUBLISHED = "published, private data"
 #: Kim et al. 2021, Table 3: correct and incorrect.
 KIM_COUNTS = {"FCM": (86, 4), "ART2": (80, 10)}
 #: Kim et al. 2021, Table 2.
-KIM_PARAMETERS = {"FCM": {"clusters": 10, "weight": 2}, "ART2": {"clusters": 16, "vigilance": 0.1}}
+KIM_PARAMETERS: dict[str, Row] = {
+    "FCM": {"clusters": 10, "weight": 2},
+    "ART2": {"clusters": 16, "vigilance": 0.1},
+}
 #: Vianney-Kinani et al. 2014, Table 1.
 VIANNEY_KINANI_COUNTS = {"tp": 32, "fn": 1, "fp": 2, "tn": 40}
 

@@ -1,6 +1,7 @@
 """The job that scores one method on one shard. Of the stages, it alone sees the reference masks."""
 
 import hashlib
+import json
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.stages.fields import Mask
 from fuzzyseg.stages.measure import sizes
+from fuzzyseg.stages.raster import polygons
 
 Row = dict[str, Any]
 
 
 def score_shard(work: Work, node: str, shard: str) -> None:
-    """Each record holds the case's ``row``, its ``lesions`` and its mask as ``png``; a volume's first, its ``volume``."""
+    """A record holds a case's row, lesions, outline and mask as PNG; a volume's first also holds its row."""
     inputs = Inputs(work, node, shard)
     with writing(work.store(node, shard)) as store:
         for cases in inputs.entries():
@@ -81,7 +83,10 @@ def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
     row["mask_id"] = (
         "m" + hashlib.sha256(repr(mask.shape).encode() + np.packbits(mask).tobytes()).hexdigest()[:16]
     )
-    return {"row": row, "lesions": lesions, "png": encode_mask(mask)}
+    record = {"row": row, "lesions": lesions, "png": encode_mask(mask)}
+    return (
+        record if edges else record | {"outline": json.dumps(polygons(mask), separators=(",", ":")).encode()}
+    )
 
 
 def _score_edges(

@@ -42,9 +42,11 @@ def _tables(scores: Scores, spec: dict[str, Any]) -> Iterator[Table]:
     yield _table("summary", summarise(cases, _BY), _SUMMARY)
     pooled = everything[everything["dataset"] == POOLED]
     yield _table("summary-pooled", summarise(pooled, _BY), f"All datasets together. {_SUMMARY}")
-    caption = "Left out of every other table: patients whose images the method's model was fitted on. These figures are inflated."
+    caption = (
+        "Patients whom the method's model was fitted on. These figures are inflated, and in no other table."
+    )
     yield _table("seen", summarise(cases[cases["seen"] == 1].assign(seen=0.0), _BY), caption)
-    caption = f"Each sweep's best point, and the score when it is chosen on other patients than it is scored on. {_INTERVALS}"
+    caption = f"Each sweep's best point, and its score when chosen on other patients. {_INTERVALS}"
     yield _table("selection", selection, caption)
     yield _table(
         "parameters", papers.parameters(cases, methods), "Clustering parameters, as in Kim et al.'s Table 2."
@@ -88,5 +90,5 @@ def _splittable(cases: pd.DataFrame, by: list[str], suffix: str, options: dict[s
             f"The main lesion's size, found minus reference: bias and 95% limits of agreement. {_INTERVALS}"
         )
         yield _table(f"sizes{suffix}", size_agreement(lesions, by), caption)
-    caption = f"Paired differences, method minus versus. Holm's correction is over all pairs of a dataset and measure. {_INTERVALS}"
+    caption = f"Paired differences, method minus versus; p_holm is corrected for all pairs. {_INTERVALS}"
     yield _table(f"comparisons{suffix}", comparisons(cases, by, by_readers), caption)

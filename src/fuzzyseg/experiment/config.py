@@ -35,6 +35,10 @@ class Dataset:
     where: Annotated[dict[str, Any] | None, "Keep the rows whose columns hold a value, or one of a list."] = (
         None
     )
+    half: Annotated[
+        Literal["first", "second"] | None,
+        "Keep half of the patients, by a hash of their ids: one to tune on, one to report.",
+    ] = None
     seeds: Annotated[str | None, "A table of `case`, `seed_x` and `seed_y`, for an assisted run."] = None
     truth: Annotated[
         Literal["lesions", "edges"] | None, "What the masks show; unset, lesions, except in edge phantoms."

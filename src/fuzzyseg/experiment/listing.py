@@ -1,5 +1,6 @@
 """What a job knows of a dataset: its shard's entries, and each entry's patient and columns."""
 
+import hashlib
 import zlib
 from collections.abc import Iterable
 from typing import Any
@@ -11,7 +12,7 @@ Patient = tuple[str, str]
 
 
 def bucket_of(name: str, count: int) -> int:
-    return zlib.crc32(name.encode(errors="surrogateescape")) % count
+    return int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:4]) % count
 
 
 def facts_of(entry: Entry) -> dict[str, str]:
@@ -22,9 +23,20 @@ def shard_entries(work: Work, spec: dict[str, Any]) -> list[Entry]:
     if "made" in spec:
         bucket, count = spec["bucket"]
         return [entry for entry in _made_entries(work, spec) if bucket_of(entry.case, count) == bucket]
+    return [Entry(**{key: _tupled(value) for key, value in row.items()}) for row in spec["entries"]]
+
+
+def _tupled(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
+def in_half(entries: list[Entry], half: str | None) -> list[Entry]:
+    """The entries of the patients whose ids have an even CRC-32 (``first``) or an odd one (``second``)."""
+    if half is None:
+        return entries
+    ids = ((entry.patient or entry.case).encode(errors="surrogateescape") for entry in entries)
     return [
-        Entry(**{key: tuple(value) if isinstance(value, list) else value for key, value in row.items()})
-        for row in spec["entries"]
+        entry for entry, name in zip(entries, ids, strict=True) if zlib.crc32(name) % 2 == (half == "second")
     ]
 
 
@@ -50,4 +62,5 @@ def deal_folds(patients: Iterable[Patient], folds: int) -> dict[Patient, int]:
 def _made_entries(work: Work, spec: dict[str, Any]) -> list[Entry]:
     from fuzzyseg.data.datasets import list_entries
 
-    return list_entries(samples=work.sheet(spec["made"]), where=spec["where"], cache=work.root / "headers")
+    entries = list_entries(samples=work.sheet(spec["made"]), where=spec["where"], cache=work.root / "headers")
+    return in_half(entries, spec["half"])

@@ -208,7 +208,7 @@ def _settings(
     if use != _default_use(stage, preset):
         # Another algorithm needs its own model, which its own preset names.
         homes = [other[stage] for other in presets().values() if other.get(stage, {}).get("use") == use]
-        kept = {"model": home["model"] for home in homes[:1] if "model" in home}
+        kept = {"model": homes[0]["model"]} if homes and "model" in homes[0] else {}
     return completed(function, kept | checked(function, changed, where, ("use",)), where)
 
 

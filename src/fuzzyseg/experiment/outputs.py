@@ -1,7 +1,6 @@
 """A folder of results that remembers which files it made, so that no other is overwritten or deleted."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH
 
 import json
 import os

@@ -7,7 +7,7 @@ from typing import Any
 
 from fuzzyseg.data.cells import heading
 from fuzzyseg.errors import suggest
-from fuzzyseg.experiment.config import Config, shows_edges
+from fuzzyseg.experiment.config import Config, Experiment, Training, shows_edges
 from fuzzyseg.experiment.keys import code_key, digest, file_digest
 from fuzzyseg.experiment.methods import Method
 from fuzzyseg.experiment.registry import LOADED_FIELDS, PACKAGE, TRAINERS
@@ -33,7 +33,10 @@ class Plan:
 
 def make_plan(config: Config, work: Work) -> Plan:
     problems, sharded = Problems(), {}
-    users = [*config.experiments.values(), *(model.training for model in config.models.values())]
+    users: list[Experiment | Training] = [
+        *config.experiments.values(),
+        *(model.training for model in config.models.values()),
+    ]
     for name in dict.fromkeys(name for user in users for name in user.datasets):
         with problems:
             sharded[name] = shard_dataset(name, config, work)

@@ -53,7 +53,8 @@ brain-auto:
 edges-gnf: &edges
   about: Rafiee et al.'s genetic-neuro-fuzzy edge detector
   overlay: edges
-  preprocess: {area: scan}
+  # A plain dark background is no surround: an object's border against it is an edge.
+  preprocess: {area: by-modality}
   edges: {use: gnf, model: gnf}
 edges-auto:
   <<: *edges

@@ -38,7 +38,7 @@ ALGORITHMS: dict[str, dict[str, str]] = {
         "canny": "fuzzyseg.stages.edges.classical:canny",
         "ratio": "fuzzyseg.stages.edges.classical:ratio",
     },
-    "link": {"overlap": "fuzzyseg.stages.volume:link_slices"},
+    "link": {"overlap": "fuzzyseg.stages.link:link"},
     "measure": {"sizes": "fuzzyseg.stages.measure:measure"},
 }
 

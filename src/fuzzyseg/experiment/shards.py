@@ -1,7 +1,6 @@
 """Split a dataset into shards, so that a changed file touches one of them."""
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa: PTH
 
 import os
 from dataclasses import dataclass, fields
@@ -14,7 +13,7 @@ from fuzzyseg.data.formats import kind_of
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config import Config, Dataset
 from fuzzyseg.experiment.keys import code_key, digest
-from fuzzyseg.experiment.listing import bucket_of, facts_of
+from fuzzyseg.experiment.listing import bucket_of, facts_of, in_half
 from fuzzyseg.experiment.work import Work
 
 #: Volumes weigh more than pictures: a shard holds about this many bytes of files for each unit of its size.
@@ -43,6 +42,8 @@ def shard_dataset(name: str, config: Config, work: Work) -> Sharded:
     origin = config.beside(dataset.samples or dataset.folder or "")
     source = {"samples" if dataset.samples else "folder": origin}
     entries = list_entries(**source, where=dataset.where, cache=work.root / "headers")
+    if not (entries := in_half(entries, dataset.half)):
+        raise InputError(f"{origin}: no patient falls in the {dataset.half} half")
 
     base = os.path.join(os.path.abspath(config.path.parent), "")
     folders: dict[str, str] = {}
@@ -104,7 +105,7 @@ def _shard_made(dataset: Dataset, seeds: dict[str, Any], shard_size: int, work: 
     else:
         recipe = {"name": dataset.download, "archives": dataset.archives}
         made = f"download/{dataset.download}-{digest(recipe)}"
-    listing = {"made": work.save(made, recipe), "where": dataset.where}
+    listing = {"made": work.save(made, recipe), "where": dataset.where, "half": dataset.half}
     files = _MADE_SIZES.get(dataset.download or "") or dataset.count or 100
     count = shard_count(files, shard_size)
     weight = {

@@ -31,6 +31,7 @@ class Writer:
     def _pack(self, name: str, value: Any) -> Any:
         if isinstance(value, tuple):
             return {"$tuple": value}
+        packed: dict[str, Any]
         if isinstance(value, bytes):
             payload, packed = value, {"$array": None}
         elif isinstance(value, np.ndarray):

@@ -21,7 +21,7 @@ def _cache_folder() -> Path:
     folder = Path(numba.config.CACHE_DIR or user_cache_path("fuzzyseg"))
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
         folder = Path(tempfile.mkdtemp(prefix="fuzzyseg-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

@@ -114,7 +114,7 @@ def upper_centre(
         best = min(accepted, key=remoteness, default=None)
     if best is None:
         return Cyst(np.zeros(image.shape, bool), membership)
-    return Cyst(grow(paint([best.contour], dark.shape), best.reach + 0.5, image.shape), membership)
+    return Cyst(grow(paint([best.contour], dark.shape), best.reach, image.shape), membership)
 
 
 def _size_before_expansion(contour: Contour, reach: float) -> float:

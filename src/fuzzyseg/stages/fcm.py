@@ -141,7 +141,7 @@ def _iterate(
     iterations: int,
 ) -> Floats:
     """Alternate memberships and centres, in place. With ``widths`` the memberships are possibilistic."""
-    before = np.empty((0, 0))
+    before: Floats = np.empty((0, 0))
     for step in range(iterations):
         now = _typicalities(greys, centres, widths, m) if len(widths) else memberships_of(greys, centres, m)
         moving = step == 0

@@ -15,7 +15,7 @@ EPSILON = 1.5
 #: Added to |∇φ|² so that a flat φ has no normal.
 TINY = 1e-10
 #: φ is evolved this far around the contour; the window is renewed before the contour can cross the margin.
-_MARGIN, _STEPS_PER_WINDOW = 14, 8
+_MARGIN, _STEPS_PER_WINDOW = 24, 8
 
 
 def level_set(
@@ -90,15 +90,13 @@ def evolve(phi: Floats, g: Floats, nu: Floats, *, mu: float, lam: float, tau: fl
         if not near.any():
             break
         window = window_around(near, _MARGIN)
-        padded = [
+        front, edges, force = (
             cv2.copyMakeBorder(np.asarray(values[window], np.float32), 1, 1, 1, 1, cv2.BORDER_REPLICATE)
             for values in (phi, g, nu)
-        ]
-        weights = np.float32(tau * mu), np.float32(tau * lam), np.float32(tau)
-        width = padded[0].shape[1]
-        moved = _steps(
-            *(values.ravel() for values in padded), width, *weights, min(_STEPS_PER_WINDOW, steps - done)
         )
+        weights = np.float32(tau * mu), np.float32(tau * lam), np.float32(tau)
+        width, count = front.shape[1], min(_STEPS_PER_WINDOW, steps - done)
+        moved = _steps(front.ravel(), edges.ravel(), force.ravel(), width, *weights, count)
         phi[window] = moved.reshape(-1, width)[1:-1, 1:-1]
     return phi
 

@@ -1,38 +1,30 @@
 """Link the findings of a volume's slices into lesions in three dimensions."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 import cv2
 import numpy as np
 from annotated_types import Interval
-from numpy.typing import NDArray
 
 from fuzzyseg.stages.fields import Mask, Spacing
 
 
 class Linked(NamedTuple):
-    """The lesions of a volume."""
+    """Like every field of this stage, each is a list with an item for each slice."""
 
-    #: Each slice without its unsupported findings. A slice that lost nothing is the input's own array.
-    masks: list[Mask]
-    #: Largest first: `lesion` (from 1), `voxels`, `volume_ml`, `first_slice`, `last_slice` (from 0).
-    lesions: list[dict[str, Any]]
-    #: For each slice, the x and y of one pixel of every finding that was kept, and its `lesion`.
-    findings: list[list[tuple[int, int, int]]]
-
-    def labels(self, index: int) -> NDArray[np.int32]:
-        """One slice with each pixel's `lesion`, or 0. Made on demand, as a whole volume would be large."""
-        labels = -self.masks[index].astype(np.int32)
-        for x, y, lesion in self.findings[index]:
-            cv2.floodFill(labels, None, (x, y), lesion, flags=8)
-        return labels
+    #: Without its unsupported findings.
+    mask: list[Mask]
+    #: The lesions that the slice cuts: `lesion` (from 1, largest first), `voxels`, `volume_ml`, and
+    #: `first_slice` and `last_slice` (from 1, as in the cases' names).
+    solids: list[list[dict[str, Any]]]
 
 
 def link(
-    masks: Sequence[Mask],
-    spacing: Spacing | None = None,
-    slice_mm: float | None = None,
+    mask: Sequence[Mask],
+    spacing: Sequence[Spacing | None],
+    slice_mm: Sequence[float],
     *,
     min_slices: Annotated[int, Interval(ge=1, le=100), "The fewest slices that a lesion must span."] = 2,
 ) -> Linked:
@@ -40,41 +32,32 @@ def link(
 
     A specificity of 0.95 a slice would flag nearly every healthy head, but false findings seldom repeat in
     the same place. The price is a true lesion thinner than `min_slices` slices. A volume with fewer slices
-    than that keeps what spans all of them. `volume_ml` is None unless both spacings are known.
+    than that keeps what spans all of them. `volume_ml` is None without a spacing.
     """
-    findings, overlaps = _findings(masks)
-    roots = _join(len(findings), overlaps)
+    findings, overlaps = _findings(mask)
     members: dict[int, list[Finding]] = {}
-    for root, finding in zip(roots, findings, strict=True):
+    for root, finding in zip(_join(len(findings), overlaps), findings, strict=True):
         members.setdefault(root, []).append(finding)
 
-    linked = Linked(list(masks), [], [[] for _ in masks])
+    linked, count = Linked(list(mask), [[] for _ in mask]), 0
     dropped: dict[int, list[Finding]] = {}
     for parts in sorted(members.values(), key=lambda parts: -sum(part.pixels for part in parts)):
         first, last = parts[0].slice, parts[-1].slice
-        if last - first + 1 < min(min_slices, len(masks)):
+        if last - first + 1 < min(min_slices, len(mask)):
             for part in parts:
                 dropped.setdefault(part.slice, []).append(part)
             continue
-        number, voxels = len(linked.lesions) + 1, sum(part.pixels for part in parts)
-        volume_ml = voxels * spacing[0] * spacing[1] * slice_mm / 1000 if spacing and slice_mm else None
-        linked.lesions.append(
-            {
-                "lesion": number,
-                "voxels": voxels,
-                "volume_ml": volume_ml,
-                "first_slice": first,
-                "last_slice": last,
-            }
-        )
-        for part in parts:
-            linked.findings[part.slice].append((part.x, part.y, number))
+        count, voxels = count + 1, sum(part.pixels for part in parts)
+        volume_ml = voxels * math.prod(spacing[0]) * slice_mm[0] / 1000 if spacing[0] else None
+        solid = {"lesion": count, "voxels": voxels, "volume_ml": volume_ml}
+        for solids in linked.solids[first : last + 1]:
+            solids.append(solid | {"first_slice": first + 1, "last_slice": last + 1})
 
     for index, parts in dropped.items():
-        kept = np.array(masks[index], np.uint8, order="C")
+        kept = np.array(mask[index], np.uint8, order="C")
         for part in parts:
             cv2.floodFill(kept, None, (part.x, part.y), 0, flags=8)
-        linked.masks[index] = kept.view(np.bool_)
+        linked.mask[index] = kept.view(np.bool_)
     return linked
 
 

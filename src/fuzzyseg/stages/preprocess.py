@@ -21,9 +21,11 @@ class Prepared(NamedTuple):
 def enhance(
     image: Image,
     region: Box | None = None,
+    modality: str = "",
     *,
     area: Annotated[
-        Literal["scan", "brain", "all"], "Search the scanned area, the inside of the skull, or everything."
+        Literal["scan", "brain", "all", "by-modality"],
+        "The scanned area, the inside of the skull, everything, or the scanned area only in DICOM ultrasound.",
     ] = "scan",
     skull: Annotated[
         float, Interval(ge=0, lt=1), "Thickness of scalp and bone, as a share of the head's radius."
@@ -44,7 +46,7 @@ def enhance(
     Kim et al. need only the scanned area. Vianney-Kinani et al. sharpen and equalise; the brain area is an
     addition, without which the brightest cluster is the scalp.
     """
-    if area == "scan":
+    if area == "scan" or (area == "by-modality" and modality == "US"):
         inside = scanned_area(image, region)
     elif area == "brain":
         inside = inside_skull(head_area(image), skull)

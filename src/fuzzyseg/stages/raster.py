@@ -34,6 +34,12 @@ def trace(mask: Mask, nested: bool = False) -> list[Contour]:
     return [contour.reshape(-1, 2) for contour, parent in zip(contours, parents, strict=True) if parent < 0]
 
 
+def polygons(mask: Mask) -> list[list[int]]:
+    """Each outline, holes too, as x, y, x, y, ... within a pixel of the true one."""
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return [cv2.approxPolyDP(contour, 0.8, True).ravel().tolist() for contour in contours]
+
+
 def paint(contours: list[Contour], shape: tuple[int, ...]) -> Mask:
     """Fill contours, holes and all."""
     canvas = np.zeros(shape, np.uint8)

@@ -18,10 +18,10 @@ def crop(array: NDArray, box: Box) -> NDArray:
 
 
 def resample(image: Image, side: int) -> Image:
-    """Resize to a square. Neither axis aliases, however unequal they are; halving is OpenCV's quick average."""
-    halvings = max(0, math.ceil(math.log2(max(image.shape) / side / 1.25)))
-    for level in range(halvings, -1, -1):
-        image = cv2.resize(image, (side << level,) * 2)
+    """Resize to a square by exact halvings, so that neither axis aliases, however unequal they are."""
+    down, across = (max(0, math.ceil(math.log2(length / side / 1.25))) for length in image.shape)
+    for done in range(max(down, across) + 1):
+        image = cv2.resize(image, (side << max(across - done, 0), side << max(down - done, 0)))
     return image
 
 
@@ -47,7 +47,7 @@ def close_up_span(diameter: float) -> float:
 
 
 def close_up_box(corner: NDArray, extent: NDArray, whole: Box) -> Box:
-    """A box inside ``whole`` and of its shape, around a lesion whose place is given in shares of ``whole``."""
+    """A box inside ``whole`` and of its shape, around a lesion whose place is given in shares of it."""
     span = close_up_span(extent.max())
     start = np.clip(corner + (extent - span) / 2, 0, 1 - span)
     origin, size = np.array(whole[:2]), np.subtract(whole[2:], whole[:2])

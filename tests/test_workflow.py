@@ -1,0 +1,136 @@
+"""The real thing: Snakemake, through both of its doors."""
+
+import os
+import re
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from workbench import FUZZYSEG, ROOT, command, outcome, run_here, study, table
+
+from fuzzyseg.experiment.registry import ALGORITHMS
+from fuzzyseg.run import start
+
+#: The report has tests of its own.
+NO_REPORT = ("--until", "tables")
+
+
+def snakemake(folder, *arguments):
+    return subprocess.run(
+        [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "all", *arguments],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_snakemake_runs_a_users_config_in_place_of_the_demo(tmp_path):
+    config = study(tmp_path / "my study's $(folder)", 3)
+    first = snakemake(tmp_path, "--configfile", config)
+    assert first.returncode == 0, first.stderr
+    assert "cyst-fcm reaches mean Dice 0.9" in first.stdout
+    results = tmp_path / "results"
+    assert (results / "report.html").exists() and not list(results.glob("demo-*"))
+    assert table(results, "cases")["correct"].tolist() == ["yes"] * 3
+    # The other door, from another place, finds the work done.
+    results.rename(tmp_path / "moved {here}")
+    second = command("run", config, "--out", tmp_path / "moved {here}")
+    assert second.returncode == 0 and "Nothing to be done" in second.stderr + second.stdout
+
+
+def test_every_stage_of_the_demo_shows_in_the_rule_graph(tmp_path):
+    rules = set(re.findall(r'label = "(\w+)"', snakemake(tmp_path, "--rulegraph").stdout))
+    assert rules >= {"phantoms", "load", *ALGORITHMS, "score", "tables", "report"} - {"link"}
+
+
+def test_bad_input_is_listed_before_any_job_without_a_traceback(tmp_path):
+    config = study(tmp_path, 1, dataset={"samples": "s.csv"})
+    (tmp_path / "s.csv").write_text("case,image\na,scans/c0.png\na,scans/c0.png\nb,gone.png\n")
+    for refused in (command("run", config, cwd=tmp_path), snakemake(tmp_path, "--configfile", config)):
+        assert refused.returncode != 0 and "Traceback" not in refused.stderr
+        assert "gone.png" in refused.stderr and "'a'" in refused.stderr
+    assert not (tmp_path / "results" / "logs").exists()
+
+
+def test_an_unreadable_file_ends_the_run_with_its_name_and_a_status(tmp_path):
+    config = study(tmp_path, 3)
+    (tmp_path / "scans" / "c1.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    run_here(config)
+    ended = command("run", config, *NO_REPORT, cwd=tmp_path)
+    assert ended.returncode == 1 and "c1.png" in ended.stderr.splitlines()[-1]
+    assert table(tmp_path, "summary")[["cases", "unreadable"]].iloc[0].tolist() == [2, 1]
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    config = study(tmp_path, 1)
+    with start.__wrapped__(config, tmp_path / "results").lock as lock:
+        refused = command("run", config, cwd=tmp_path)
+        lock.release()
+    assert refused.returncode == 2 and "another run is using this folder" in refused.stderr
+
+
+def test_the_same_command_resumes_after_any_interruption(tmp_path):
+    config, results = study(tmp_path, 4), tmp_path / "results"
+    arguments = [*FUZZYSEG, "run", config, "--cores", "2", *NO_REPORT]
+    stops = [
+        ("preprocess", os.killpg, signal.SIGINT),
+        ("quantize", os.kill, signal.SIGKILL),
+        ("tables", os.killpg, signal.SIGKILL),
+    ]
+    for rule, kill, how in stops:
+        run = subprocess.Popen(arguments, cwd=tmp_path, start_new_session=True, stderr=subprocess.DEVNULL)
+        while not list(results.glob(f"logs/{rule}/*")):
+            assert run.poll() is None
+            time.sleep(0.01)
+        kill(run.pid, how)
+        assert run.wait() != 0
+    assert subprocess.run(arguments, cwd=tmp_path, check=False).returncode == 0
+    run_here(config, tmp_path / "one-core")
+    assert outcome(results) == outcome(tmp_path / "one-core")
+
+
+def test_a_full_disk_is_an_error_and_not_a_table(tmp_path):
+    config = study(tmp_path, 12)
+    full = command(
+        "run",
+        config,
+        *NO_REPORT,
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2),
+    )
+    assert full.returncode != 0 and "load stopped: [Errno 27] File too large" in full.stderr
+    assert not (tmp_path / "results" / "e").exists() and not list(
+        tmp_path.glob("results/.fuzzyseg/stages/*/*")
+    )
+    assert run_here(config)["load"] == 1
+
+
+@pytest.mark.parametrize("cache", ["shared", "unwritable"])
+def test_compiled_code_survives_jobs_that_start_at_once_on_different_processors(tmp_path, cache):
+    (tmp_path / "unwritable").write_text("a file, so no folder can be made here")
+    (tmp_path / "loop.py").write_text(
+        "from fuzzyseg.stages.compiled import kernel\n"
+        "@kernel\ndef twice(x):\n    return 2 * x\n"
+        "print(twice(21), sum(twice.stats.cache_hits.values()))"
+    )
+
+    def at_once(*processors):
+        shared = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / cache)}
+        jobs = [
+            subprocess.Popen(
+                [sys.executable, "loop.py"], cwd=tmp_path, env=shared | cpu, stdout=subprocess.PIPE, text=True
+            )
+            for cpu in processors
+        ]
+        return sorted(job.communicate()[0].strip() for job in jobs)
+
+    other = {"NUMBA_CPU_NAME": "generic"}
+    if cache == "shared":
+        assert at_once({}, other, {}, other) == ["42 0", "42 0", "42 1", "42 1"]
+    else:
+        assert at_once({}) == ["42 0"]
+    assert not (tmp_path / "__pycache__").exists()
