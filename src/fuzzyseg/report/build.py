@@ -1,34 +1,18 @@
 """The job that writes the report and the review pages."""
 
-import re
 from typing import Any
 
 from fuzzyseg.experiment.outputs import Outputs, publishing
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.catalogue import case_list, review_list, write_packs
 from fuzzyseg.report.charts import charts
+from fuzzyseg.report.examples import examples
+from fuzzyseg.report.page_tables import answers, page_tables
 from fuzzyseg.report.pictures import data_address
 from fuzzyseg.report.plotting import plotting
 from fuzzyseg.report.provenance import PAPERS, credits_of, provenance_of
-from fuzzyseg.report.stage_figures import examples
 from fuzzyseg.report.study import Figure, Study, read_study
 from fuzzyseg.report.templating import fill
-
-#: In the page's order.
-_TITLES = {
-    "summary": "Summary",
-    "summary-pooled": "All datasets together",
-    "selection": "Settings chosen in sweeps",
-    "correctness": "Correct extractions",
-    "diagnosis": "Diagnosis by image",
-    "diagnosis-patients": "Diagnosis by patient",
-    "comparisons": "Paired comparisons",
-    "readers": "Readers",
-    "seen": "Patients seen in training",
-    "sizes": "Agreement of sizes",
-    "parameters": "Clustering parameters",
-}
-_FOLDED = ("diagnosis-patients", "seen", "sizes", "parameters")
 
 
 def build_report(work: Work, key: str) -> None:
@@ -52,15 +36,15 @@ def _section(work: Work, study: Study, outputs: Outputs) -> dict[str, Any]:
         return {"title": figure.title, "caption": figure.caption, "file": file, "inline": ""}
 
     shown = examples(work, study, places)
-    answers, named = study.digest["tables"]["answers"], study.spec["options"]["figures"]
+    named = study.spec["options"]["figures"]
     return {
         "name": study.name,
         "datasets": [study.title(dataset) for dataset in study.spec["datasets"]],
-        "method_names": list(study.spec["methods"]),
-        "answers": [dict(zip(answers["header"], row, strict=True)) for row in answers["rows"]],
+        "method_count": len(study.spec["methods"]),
+        "answers": answers(study),
         "unreadable": study.digest["unreadable"],
         "failed": study.digest["failed"],
-        "tables": _tables(study),
+        "tables": page_tables(study),
         # Charts are small enough to travel inside the page.
         "charts": [
             save(chart) | {"inline": data_address("svg+xml", chart.svg.encode())} for chart in charts(study)
@@ -76,19 +60,3 @@ def _section(work: Work, study: Study, outputs: Outputs) -> dict[str, Any]:
         "provenance": provenance_of(study),
         "credits": credits_of(study),
     }
-
-
-def _tables(study: Study) -> list[dict[str, Any]]:
-    tables = []
-    for name, table in study.digest["tables"].items():
-        kind, _, split = name.partition("-by-")
-        if kind != "answers":
-            title = _TITLES.get(kind, kind) + (f", by {split}" if split else "")
-            columns = zip(*table["rows"], strict=True)
-            figures = [any(re.fullmatch(r"-?\d[\d.e+-]*( \(.*\))?", cell) for cell in c) for c in columns]
-            order = bool(split), [*_TITLES, kind].index(kind)
-            folded = bool(split) or kind in _FOLDED
-            tables.append(
-                table | {"name": name, "title": title, "folded": folded, "figures": figures, "order": order}
-            )
-    return sorted(tables, key=lambda table: table["order"])

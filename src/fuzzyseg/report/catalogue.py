@@ -1,4 +1,4 @@
-"""What the pages' scripts know of the cases: columns in the page, and pictures and masks in packs beside it."""
+"""What the pages know of the cases: columns in the page, and pictures and masks in packs beside it."""
 
 import json
 from typing import Any
@@ -10,10 +10,8 @@ from fuzzyseg.experiment.outputs import Outputs
 from fuzzyseg.experiment.store import Reader
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.pictures import PACK_SIZE, data_address, in_packs, pack
-from fuzzyseg.report.study import MEASURES, Study
+from fuzzyseg.report.study import CASE, Study, measure_of
 from fuzzyseg.report.styles import REFERENCE
-
-_KEYS = ["dataset", "case"]
 
 
 def write_packs(work: Work, study: Study, outputs: Outputs) -> pd.DataFrame:
@@ -34,7 +32,7 @@ def write_packs(work: Work, study: Study, outputs: Outputs) -> pd.DataFrame:
             if names:
                 columns = {"case": names, "pixels": pixels, "place": range(len(names))}
                 parts.append(pd.DataFrame({"dataset": dataset, "shard": shard, **columns}))
-    return pd.concat(parts).set_index(_KEYS).sort_index()
+    return pd.concat(parts).set_index(CASE).sort_index()
 
 
 def _key(node: str) -> str:
@@ -86,14 +84,13 @@ def case_list(study: Study, places: pd.DataFrame) -> dict[str, Any]:
     by_method = study.cases.groupby("method")
     methods, merits = [], []
     for name, style in study.styles.items():
-        rows = by_method.get_group(name).set_index(_KEYS).reindex(places.index)
+        rows = by_method.get_group(name).set_index(CASE).reindex(places.index)
         merits.append(rows["merit"])
-        defined = [word for measure, word in MEASURES.items() if measure in rows and rows[measure].count()]
         methods.append(
             {
                 "name": name,
                 "style": style._asdict(),
-                "measure": defined[0] if defined else "",
+                "measure": measure_of(rows),
                 "masks": [_key(data["scores"][name]) for data in study.spec["datasets"].values()],
                 "score": _thousandths(rows["case_score"]),
                 "merit": _thousandths(rows["merit"]),
@@ -128,8 +125,8 @@ def _notes(rows: pd.DataFrame) -> pd.Series:
 
 
 def review_list(study: Study, places: pd.DataFrame) -> dict[str, Any]:
-    """Each distinct mask once, in an order that looks random and is the same at every run. No method is named."""
-    keys = [*_KEYS, "mask_id"]
+    """Each distinct mask once, shuffled alike at every run. No method is named."""
+    keys = [*CASE, "mask_id"]
     masks = study.cases.loc[study.cases["status"] == "ok", [*keys, "method"]].drop_duplicates(keys)
     masks = masks.iloc[pd.util.hash_pandas_object(masks[keys], index=False).argsort()]
     nodes = {
@@ -140,7 +137,7 @@ def review_list(study: Study, places: pd.DataFrame) -> dict[str, Any]:
     return _locator(study, places) | {
         "experiment": study.name,
         "pixels": places["pixels"].tolist(),
-        "row": places.index.get_indexer(pd.MultiIndex.from_frame(masks[_KEYS])).tolist(),
+        "row": places.index.get_indexer(pd.MultiIndex.from_frame(masks[CASE])).tolist(),
         "maskId": masks["mask_id"].tolist(),
         "masks": _coded(pd.Series(nodes).reindex(pd.MultiIndex.from_frame(masks[["dataset", "method"]]))),
     }

@@ -1,6 +1,6 @@
 """An experiment's charts. Each is left out where there is nothing to draw."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,12 @@ from fuzzyseg.evaluation.statistics import roc
 from fuzzyseg.evaluation.summary import rated_cases, size_pairs
 from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.report.plotting import add_legend, grid, line, thinned, to_svg
-from fuzzyseg.report.study import MEASURES, Figure, Study
+from fuzzyseg.report.study import Figure, Study, measure_of
 from fuzzyseg.report.styles import Style, style_of
+from fuzzyseg.report.sweep_charts import sweep_charts
 
 #: Boxes, curves and limits rest on every case; only the dots are thinned.
 MOST_DOTS = 200
-MOST_CURVES = 12
 _UNITS = {"area_mm2": "mm²", "area_px": "pixels"}
 #: A dataset's rows for each method.
 Panel = dict[str, pd.DataFrame]
@@ -29,11 +29,16 @@ def charts(study: Study) -> list[Figure]:
     for (dataset, method), rows in cases.groupby(["dataset", "method"], sort=False):
         if method in study.styles:
             panels.setdefault(dataset, {})[method] = rows
-    kinds = (_distribution, _sweeps, _roc, _times, _bland_altman)
-    return [figure for kind in kinds for figure in kind(study, panels)]
+    return [
+        *_distribution(study, panels),
+        *sweep_charts(study),
+        *_roc(study, panels),
+        *_times(study),
+        *_bland_altman(study, panels),
+    ]
 
 
-def _filled(panels: dict[str, Panel], choose: Any) -> dict[str, Panel]:
+def _filled(panels: dict[str, Panel], choose: Callable[[pd.DataFrame], Any]) -> dict[str, Panel]:
     """Apply a choice of rows to every panel, and drop what it empties."""
     chosen = {
         dataset: {method: kept for method, rows in panel.items() if len(kept := choose(rows))}
@@ -43,12 +48,11 @@ def _filled(panels: dict[str, Panel], choose: Any) -> dict[str, Panel]:
 
 
 def _label(study: Study, method: str) -> str:
-    assisted = study.cases.loc[study.cases["assisted"] == 1, "method"].eq(method).any()
-    return f"{method} (assisted)" if assisted else method
+    return f"{method} (assisted)" if method in study.assisted else method
 
 
-def _legend(study: Study, panels: dict[str, Panel]) -> dict[str, Style]:
-    return {_label(study, method): study.styles[method] for panel in panels.values() for method in panel}
+def _legend(study: Study, panels: Iterable[Panel]) -> dict[str, Style]:
+    return {_label(study, method): study.styles[method] for panel in panels for method in panel}
 
 
 def _name_rows(axes: Axes, names: list[str]) -> None:
@@ -65,85 +69,22 @@ def _distribution(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
         return
     figure, all_axes = grid(len(panels), height=_height(panels))
     for axes, (dataset, panel) in zip(all_axes, panels.items(), strict=True):
-        measures = {}
         for row, (method, rows) in enumerate(panel.items()):
             values, style = np.sort(rows["case_score"]), study.styles[method]
             dots = values[thinned(len(values), MOST_DOTS)]
             jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(dots))
-            axes.plot(dots, row + jitter, style.marker, color=style.colour, alpha=0.55, markeredgewidth=0)
+            axes.plot(dots, row + jitter, style.marker, color=style.colour, alpha=0.7, markeredgewidth=0)
             low, median, high = np.percentile(values, [25, 50, 75])
             axes.barh(row, high - low, 0.7, low, fill=False, linewidth=0.8, zorder=3)
             axes.plot([median, median], [row - 0.35, row + 0.35], color="black", linewidth=2)
-            measures[next(word for name, word in MEASURES.items() if name in rows and rows[name].count())] = 1
         _name_rows(axes, [_label(study, method) for method in panel])
-        axes.set(xlim=(-0.02, 1.02), xlabel=" or ".join(measures), title=study.title(dataset))
+        measures = " or ".join(dict.fromkeys(map(measure_of, panel.values())))
+        axes.set(xlim=(-0.02, 1.02), xlabel=measures, title=study.title(dataset))
     caption = (
-        f"A dot is a case (at most {MOST_DOTS}, evenly by rank); the box holds the middle half, and its bar is the "
-        "median. Look for a cluster near 0: those are misses, which a mean hides."
+        f"A dot is a case (at most {MOST_DOTS}, evenly by rank); the box holds the middle half, and "
+        "its bar is the median. Look for a cluster near 0: those are misses, which a mean hides."
     )
     yield Figure("scores", "Scores by case", caption, to_svg(figure))
-
-
-def _sweeps(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
-    """Sweeps over the same setting share a chart."""
-    sweeps: dict[str, dict[str, Any]] = {}
-    for name, method in study.spec["methods"].items():
-        if method["sweep"]:
-            sweeps.setdefault(method["sweep"], {})[name] = method["point"]
-    curves: dict[str, dict[str, dict[str, Any]]] = {}
-    for sweep, points in sweeps.items():
-        settings = pd.DataFrame(list(points.values()), dtype=object).map(str)
-        across = settings.nunique().idxmax()
-        for name, point in points.items():
-            rest = [f"{setting}={value}" for setting, value in point.items() if setting != across]
-            curve = ", ".join([sweep, *rest])
-            curves.setdefault(across, {}).setdefault(curve, {})[name] = point[across]
-    for number, (across, lines) in enumerate(curves.items(), 1):
-        if svg := _sweep_chart(study, list(panels), across, lines):
-            caption = (
-                "Means with 95% intervals. Where intervals overlap widely, the setting matters little. The highest "
-                "point flatters: the table of chosen settings gives its score on other patients."
-            )
-            if len(lines) > MOST_CURVES:
-                caption += f" These are the first {MOST_CURVES} of {len(lines)} curves."
-            yield Figure(f"sweep-{number}", f"Sweep of {across}", caption, svg)
-
-
-def _sweep_chart(study: Study, datasets: list[str], across: str, lines: dict[str, dict[str, Any]]) -> str:
-    lines = dict(list(lines.items())[:MOST_CURVES])
-    summary = study.table("summary")
-    summary = summary[summary["method"].isin([name for points in lines.values() for name in points])]
-    words = MEASURES | {"correct": "Share correct"}
-    order = ["correct", *MEASURES] if study.spec["options"]["verdicts"] else list(words)
-    blocks = {}
-    for dataset in datasets:
-        block = summary[summary["dataset"] == dataset].set_index("method")
-        if measure := next((name for name in order if name in block and block[name].count()), None):
-            blocks[dataset] = measure, block[[measure, f"{measure}_low", f"{measure}_high"]]
-    if not blocks:
-        return ""
-    values = [value for points in lines.values() for value in points.values()]
-    numeric = all(type(value) in (int, float) for value in values)
-    ticks = list(dict.fromkeys(map(_spelt, values)))
-    styles = {curve: style_of(number) for number, curve in enumerate(lines)}
-    figure, all_axes = grid(len(blocks))
-    for axes, (dataset, (measure, block)) in zip(all_axes, blocks.items(), strict=True):
-        for curve, points in lines.items():
-            x = pd.Series({name: v if numeric else ticks.index(_spelt(v)) for name, v in points.items()})
-            x = x.sort_values()
-            mean, low, high = block.loc[x.index].to_numpy(float).T
-            axes.plot(x, mean, marker=styles[curve].marker, **line(styles[curve]))
-            axes.vlines(x, low, high, color=styles[curve].colour, linewidth=1)
-        if not numeric:
-            axes.set_xticks(range(len(ticks)), ticks)
-        axes.set(xlabel=across, ylabel=words[measure], title=study.title(dataset))
-    add_legend(figure, styles)
-    return to_svg(figure)
-
-
-def _spelt(value: Any) -> str:
-    """A swept value may be a whole stage."""
-    return "\n".join(map(str, value.values())) if isinstance(value, dict) else str(value).lower()
 
 
 def _roc(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
@@ -156,7 +97,7 @@ def _roc(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
         for method, rows in panel.items():
             axes.plot(*roc(rows["confidence"], rows["lesion"]), **line(study.styles[method]))
         axes.set(xlabel="1 − specificity", ylabel="Sensitivity", title=study.title(dataset))
-    add_legend(figure, _legend(study, panels))
+    add_legend(figure, _legend(study, panels.values()))
     caption = (
         "Telling images with a lesion from those without, as the threshold on a method's confidence falls. "
         "The nearer the upper left corner, the better; the diagonal is chance. The summary gives the AUC."
@@ -164,7 +105,7 @@ def _roc(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
     yield Figure("roc", "ROC curves", caption, to_svg(figure))
 
 
-def _times(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
+def _times(study: Study) -> Iterator[Figure]:
     stages = [stage for stage in ALGORITHMS if f"seconds_{stage}" in study.cases]
     cases = study.cases[study.cases["status"] == "ok"]
     medians = cases.groupby("method")[[f"seconds_{stage}" for stage in stages]].median()
@@ -179,7 +120,7 @@ def _times(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
     _name_rows(axes, list(medians.index))
     axes.set_xlabel("Milliseconds for an image")
     figure.legend(loc="outside lower center", ncols=4, handlelength=1.6)
-    caption = "Medians over all images, without reading the file. The longest part is where to save time."
+    caption = "Medians over all images, without reading the file. Look for the stage that takes longest."
     yield Figure("times", "Time per stage", caption, to_svg(figure))
 
 
@@ -198,7 +139,7 @@ def _bland_altman(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
         for method, pairs in panel.items():
             found, reference = pairs[size].to_numpy(), pairs[f"reference_{size}"].to_numpy()
             dots, style = np.argsort(found - reference)[thinned(len(pairs), MOST_DOTS)], study.styles[method]
-            look = {"color": style.colour, "alpha": 0.6, "markeredgewidth": 0}
+            look = {"color": style.colour, "alpha": 0.75, "markeredgewidth": 0}
             axes.plot((found + reference)[dots] / 2, (found - reference)[dots], style.marker, **look)
             for level, width in (("bias", 1.6), ("lower_limit", 0.7), ("upper_limit", 0.7)):
                 axes.axhline(limits.at[(dataset, method, size), level], linewidth=width, **line(style))
@@ -206,9 +147,9 @@ def _bland_altman(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
         unit = _UNITS.get(size, unit)
         axes.set(xlabel=f"Mean {name.replace('_', ' ')} ({unit})", ylabel=f"Found − reference ({unit})")
         axes.set_title(study.title(dataset))
-    add_legend(figure, _legend(study, {str(key): panel for key, panel in plots.items()}))
+    add_legend(figure, _legend(study, plots.values()))
     caption = (
-        "The thick line is the bias and the thin ones are the 95% limits of agreement, over the cases where both "
-        "have a lesion. Look for a slope or a funnel: an error that grows with the size."
+        "The thick line is the bias and the thin ones are the 95% limits of agreement, over the cases "
+        "where both have a lesion. Look for a slope or a funnel: an error that grows with the size."
     )
     yield Figure("bland-altman", "Agreement of sizes (Bland–Altman)", caption, to_svg(figure))

@@ -17,7 +17,8 @@ def membership_plots(
     histogram: Histogram, ends: Mapping[str, Fields], settings: dict[str, Any]
 ) -> dict[str, str]:
     """The address of a plot for each stretch. ``ends`` holds its fields, and ``settings`` the trapezoid's."""
-    sets = three_sets(GREYS.astype(float), *grey_range(histogram))
+    low, mid, high = grey_range(histogram)
+    sets = three_sets(GREYS.astype(float), low, mid, high) * (high >= GREYS)
     curves = {
         "triangle": sets[1:2],
         "trapezoid": np.minimum(sets, fire_rules(histogram, **settings)[:, None]),
@@ -30,7 +31,8 @@ def membership_plots(
             GREYS, np.minimum(histogram / max(histogram[1:-1].max(), 1), 1), color="#dfe3e7", lw=0
         )
         for number, curve in enumerate(curves[use]):
-            axes.plot(GREYS, curve, **line(style_of(number)))
+            support = np.convolve(curve, np.ones(3), "same") > 0
+            axes.plot(GREYS[support], curve[support], **line(style_of(number)))
         for name, limit, side in zip("αβ", fields["limits"], ("right", "left"), strict=True):
             axes.axvline(limit, color="black", linewidth=0.8)
             axes.text(limit, 1.07, name, horizontalalignment=side)

@@ -12,7 +12,7 @@ from fuzzyseg.report.pictures import data_address, jpeg_address
 from fuzzyseg.report.styles import REFERENCE, Style, style_of
 from fuzzyseg.report.templating import fill
 from fuzzyseg.stages.fields import Image, Mask
-from fuzzyseg.stages.raster import polygons, shrink
+from fuzzyseg.stages.raster import Window, polygons, shrink, window_around
 
 #: A panel's width in the figure's units, and the most pixels along its picture.
 WIDTH, PIXELS = 250, 500
@@ -31,6 +31,13 @@ class Canvas:
     reference: Mask | None
     #: Printed under every figure, so that a saved file still says what it shows.
     footer: str
+
+    def around(self, masks: Sequence[Mask]) -> tuple["Canvas", Window]:
+        """A closer view that holds the masks and the reference, and the window that cuts it out."""
+        held = np.any([*masks, *([] if self.reference is None else [self.reference])], axis=0)
+        window = window_around(held if held.any() else self.shown, max(held.shape) // 16)
+        reference = None if self.reference is None else self.reference[window]
+        return Canvas(self.original[window], self.shown[window], reference, self.footer), window
 
     def picture(self, title: str, pixels: Image) -> Panel:
         return Panel(title, jpeg_address(shrink(pixels * self.shown, PIXELS)))

@@ -13,8 +13,8 @@ from fuzzyseg.report.study import Study
 PAPERS = (
     "Kim et al., Efficient fuzzy image stretching for automatic ganglion cyst extraction using fuzzy c-means "
     "quantization, Applied Sciences 11(24):12094 (2021), doi:10.3390/app112412094",
-    "Vianney-Kinani, Rosales-Silva, Gallegos-Funes and Arellano, Computer-aided diagnosis of brain tumors using "
-    "image enhancement and fuzzy logic, DYNA 81(183) (2014), doi:10.15446/dyna.v81n183.36838",
+    "Vianney-Kinani, Rosales-Silva, Gallegos-Funes and Arellano, Computer-aided diagnosis of brain tumors "
+    "using image enhancement and fuzzy logic, DYNA 81(183) (2014), doi:10.15446/dyna.v81n183.36838",
     "Rafiee, Moradi and Farzaneh, Novel intelligent edge detector for sonographical images, "
     "6th WSEAS International Conference on Evolutionary Computing (2005)",
 )

@@ -31,7 +31,7 @@ class Trace:
         return self.states[self._number(stage) + 1]
 
     def with_algorithm(self, stage: str, use: str) -> Fields:
-        """The fields at the end, had the stage used another algorithm of the same fields, with its defaults."""
+        """The fields at the end, had the stage used this kindred algorithm, with its defaults."""
         number = self._number(stage)
         step = self.steps[number]
         if step.use != use:

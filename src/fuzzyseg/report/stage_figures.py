@@ -1,81 +1,31 @@
-"""The papers' figures, for a few cases of an experiment."""
+"""The papers' figures, for one case."""
 
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fuzzyseg.experiment.steps import Fields, Step
-from fuzzyseg.experiment.store import Reader
-from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.membership_plots import membership_plots
 from fuzzyseg.report.panels import Canvas, Panel
-from fuzzyseg.report.renderings import shown_area
-from fuzzyseg.report.replay import Trace, read_trace, rerun, stored_fields, with_setting
-from fuzzyseg.report.study import Figure, Study
+from fuzzyseg.report.replay import Trace, rerun, with_setting
+from fuzzyseg.report.study import Figure
 from fuzzyseg.stages.raster import count_greys, resize
 from fuzzyseg.stages.speckle import add_speckle
 
-#: The variance of the added speckle, unless the experiment adds some itself.
-SPECKLE = 0.04
+#: The variance that Rafiee et al. add.
+SPECKLE = 0.1
 _LINES = "The solid orange line is what was found; the dotted white one is the reference, where there is one."
-_KEYS = ["dataset", "case"]
 
 
-class Example(NamedTuple):
-    case: str
-    #: Why it was chosen, and what the reader must know of it.
-    labels: list[str]
-    figures: list[Figure]
-
-
-def examples(work: Work, study: Study, places: pd.DataFrame) -> list[Example]:
-    methods = study.spec["methods"]
-    staged = [name for name in study.styles if not methods[name]["predictions"]]
-    cases = study.cases[(study.cases["status"] == "ok") & study.cases["method"].isin(staged)]
-    found = []
-    for (dataset, case), role in _chosen(cases, study.spec["options"]["figures"]).items():
-        rows = cases[(cases["dataset"] == dataset) & (cases["case"] == case)]
-        flags = {"synthetic": "synthetic", "assisted": "assisted", "seen": "seen in training"}
-        labels = [words for flag, words in flags.items() if (rows[flag] == 1).any()]
-        data, (shard, place) = (
-            study.spec["datasets"][dataset],
-            places.loc[(dataset, case), ["shard", "place"]],
-        )
-        loaded = stored_fields(Reader(work.store(data["load"], shard)), place)
-        loaded["original"], reference = loaded["image"], loaded.pop("reference")
-        traces = [
-            read_trace(work, name, data["scores"][name], shard, place, loaded) for name in rows["method"]
-        ]
-        footer = ", ".join([f"{dataset} / {case}", *labels])
-        canvas = Canvas(loaded["image"], shown_area(loaded), reference, footer)
-        if figures := list(_figures(canvas, traces, methods)):
-            found.append(Example(case, [role, *labels], figures))
-    return found
-
-
-def _chosen(cases: pd.DataFrame, named: list[str]) -> dict[tuple[str, str], str]:
-    if named:
-        rows = cases.loc[cases["case"].isin(named), _KEYS]
-        return dict.fromkeys(rows.itertuples(index=False, name=None), "named in the config")
-    with_lesion = cases[cases["lesion"] != 0]
-    merits = (with_lesion if len(with_lesion) else cases).groupby(_KEYS)["merit"].mean()
-    ranked = merits.dropna().sort_values(kind="stable").index
-    if not len(ranked):
-        return dict.fromkeys(merits.index[:1], "the first case")
-    typical = ranked[len(ranked) // 2]
-    return {typical: "typical: the median score"} | dict.fromkeys(
-        {ranked[0]} - {typical}, "poor: the lowest score"
-    )
-
-
-def _figures(canvas: Canvas, traces: list[Trace], methods: dict[str, Any]) -> Iterator[Figure]:
-    """Each figure is drawn for the first method that it applies to."""
+def stage_figures(canvas: Canvas, traces: list[Trace], methods: dict[str, Any]) -> Iterator[Figure]:
+    """A strip for each distinct chain of stages; the others for the first method that they apply to."""
     detectors = [trace for trace in traces if trace.step("edges")]
     finders = [trace for trace in traces if not trace.step("edges")]
-    chains = {tuple(step.stage for step in trace.steps): trace for trace in reversed(finders)}
+    chains: dict[tuple[str, ...], Trace] = {}
+    for trace in finders:
+        chains.setdefault(tuple(step.stage for step in trace.steps), trace)
     has_art2 = any(trace.uses("quantize", "art2") for trace in finders)
     applicable: dict[Callable[[Canvas, Any], Figure], list[Any]] = {
         _stretches: [trace for trace in finders if trace.uses("stretch", "triangle", "trapezoid")],
@@ -89,7 +39,7 @@ def _figures(canvas: Canvas, traces: list[Trace], methods: dict[str, Any]) -> It
         _evolution: [trace for trace in finders if trace.uses("refine", "level-set")],
     }
     wanted: list[tuple[Callable[[Canvas, Any], Figure], Any]]
-    wanted = [(_strip, trace) for trace in finders if any(trace is first for first in chains.values())]
+    wanted = [(_strip, trace) for trace in chains.values()]
     wanted += [(draw, candidates[0]) for draw, candidates in applicable.items() if candidates]
     if detectors:
         wanted.append((_detectors, {_without_speckle(methods[trace.method]): trace for trace in detectors}))
@@ -97,7 +47,7 @@ def _figures(canvas: Canvas, traces: list[Trace], methods: dict[str, Any]) -> It
         try:
             yield draw(canvas, subject)
         except Exception as error:  # A user's stage may write anything, or fail on a variant.
-            print(f"{canvas.footer}: the figure{draw.__name__} is left out: {error!r}", file=sys.stderr)
+            print(f"{canvas.footer}: a figure is left out ({draw.__name__}): {error!r}", file=sys.stderr)
 
 
 def _without_speckle(method: dict[str, Any]) -> str:
@@ -156,8 +106,9 @@ def _stretches(canvas: Canvas, trace: Trace) -> Figure:
             canvas.outlined(f"{use.capitalize()}: result", fields["mask"]),
         ]
     caption = (
-        f"{trace.method} with each of Kim et al.'s stretches; the grey shape is the histogram. Greys below α turn "
-        f"black and those above β white. Look at how well the lesion stands out from its surroundings. {_LINES}"
+        f"{trace.method} with each of Kim et al.'s stretches. Over the grey histogram lie the triangle, "
+        "or the three output sets as the rules clip them. Greys below α turn black and those above β "
+        f"white. Look at how well the lesion stands out. {_LINES}"
     )
     return Figure("stretches", "Triangle against trapezoid", caption, canvas.draw(panels, 3))
 
@@ -171,8 +122,8 @@ def _quantisers(canvas: Canvas, trace: Trace) -> Figure:
             canvas.outlined(f"{use.upper()}: result", fields["mask"]),
         ]
     caption = (
-        f"{trace.method} with each quantiser; one that is not its own has Kim et al.'s settings. Look at whether "
-        f"the lesion is one cluster, apart from its neighbours. {_LINES}"
+        f"{trace.method} with each quantiser; one that is not its own has Kim et al.'s settings. "
+        f"Look at whether the lesion is one cluster, apart from its neighbours. {_LINES}"
     )
     return Figure("quantisers", "FCM against ART2", caption, canvas.draw(panels, 4))
 
@@ -195,12 +146,12 @@ def _cluster_maps(canvas: Canvas, trace: Trace) -> Figure:
 
 def _evolution(canvas: Canvas, trace: Trace) -> Figure:
     (step,) = (step for step in trace.steps if step.stage == "refine")
-    panels = [
-        canvas.outlined(
-            f"{count} steps", rerun([with_setting(step, "iterations", count)], trace.before("refine"))["mask"]
-        )
-        for count in sorted({round(share * step.settings["iterations"]) for share in (0, 0.1, 0.4, 1)})
-    ]
+    masks = {
+        count: rerun([with_setting(step, "iterations", count)], trace.before("refine"))["mask"]
+        for count in (round(share * step.settings["iterations"]) for share in (0, 0.1, 0.4, 1))
+    }
+    canvas, window = canvas.around(list(masks.values()))
+    panels = [canvas.outlined(f"{count} steps", mask[window]) for count, mask in masks.items()]
     caption = (
         f"The contour of {trace.method} should settle on the lesion's rim, and not leak past it. {_LINES}"
     )
@@ -208,10 +159,7 @@ def _evolution(canvas: Canvas, trace: Trace) -> Figure:
 
 
 def _detectors(canvas: Canvas, detectors: dict[str, Trace]) -> Figure:
-    own = [step.settings.get("speckle", 0) for trace in detectors.values() for step in trace.steps]
-    variance = max(own) or SPECKLE
-    images = {"as given": canvas.original, "with speckle": add_speckle(canvas.original, variance, seed=0)}
-    columns = min(len(detectors) + 1, 6)
+    images = {"as given": canvas.original, "with speckle": add_speckle(canvas.original, SPECKLE, seed=0)}
     panels = []
     for condition, image in images.items():
         panels.append(canvas.picture(f"Input {condition}", image))
@@ -222,8 +170,10 @@ def _detectors(canvas: Canvas, detectors: dict[str, Trace]) -> Figure:
                 canvas.edge_map(f"{name}, {condition}", rerun(steps, trace.states[0] | start)["mask"])
             )
     caption = (
-        f"As in Rafiee et al., before and after speckle of variance {variance:g} is added. "
+        f"As in Rafiee et al., before and after speckle of variance {SPECKLE} is added. "
         "Look for outlines that stay closed, and for regions that stay free of false edges."
     )
-    svg = canvas.draw(panels, 3 if columns == 6 else columns)
+    # Each condition fills whole rows.
+    columns = next(count for count in range(7, 0, -1) if len(panels) // 2 % count == 0)
+    svg = canvas.draw(panels, columns)
     return Figure("edges", "Edge detectors with and without speckle", caption, svg)

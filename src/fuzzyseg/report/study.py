@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from fuzzyseg.evaluation.cases import collect, scored
 from fuzzyseg.experiment.work import DIGEST, Work
 from fuzzyseg.report.styles import Style, style_of
 
+#: The columns that name a case.
+CASE = ["dataset", "case"]
 #: With more methods than this, a sweep is represented by its best point.
 MOST_SHOWN = 8
 #: A case's score is the first of these that it has.
@@ -41,6 +44,11 @@ class Study:
     def name(self) -> str:
         return self.spec["name"]
 
+    @cached_property
+    def assisted(self) -> set[str]:
+        """The methods that a person helped on some case."""
+        return set(self.cases.loc[self.cases["assisted"] == 1, "method"].unique())
+
     def table(self, name: str) -> pd.DataFrame:
         """A published table, so that figures show the very numbers that it holds."""
         text = {"dataset": str, "method": str}
@@ -54,7 +62,7 @@ def read_study(work: Work, key: str) -> Study:
     spec = work.spec(key)
     scores, folder = collect(work, spec), work.results / spec["name"]
     cases = scores.cases
-    cases["case_score"] = cases.reindex(columns=list(MEASURES)).bfill(axis=1).iloc[:, 0]
+    cases["case_score"] = reduce(pd.Series.fillna, (cases[name] for name in MEASURES if name in cases))
     first, second = ("correct", "case_score") if spec["options"]["verdicts"] else ("case_score", "correct")
     cases["merit"] = cases[first].fillna(cases[second]).mask(cases["status"].isin(["failed", "missing"]), 0.0)
     splits = {
@@ -64,6 +72,11 @@ def read_study(work: Work, key: str) -> Study:
     }
     styles = {name: style_of(number) for number, name in enumerate(_shown(cases, spec["methods"]))}
     return Study(spec, folder, json.loads((folder / DIGEST).read_bytes()), cases, styles, splits)
+
+
+def measure_of(rows: pd.DataFrame) -> str:
+    """What one method's ``case_score`` is."""
+    return next((word for name, word in MEASURES.items() if name in rows and rows[name].count()), "")
 
 
 def _shown(cases: pd.DataFrame, methods: dict[str, Any]) -> list[str]:

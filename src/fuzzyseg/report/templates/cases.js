@@ -2,6 +2,9 @@
 
 const PAGE = 15;
 
+/** A sweep's long names may wrap after their punctuation. */
+const breakable = (name) => name.split(/(?<=[[.,])(?!\d)/).flatMap((piece) => [piece, html("wbr")]);
+
 function caseList(root) {
   const data = JSON.parse(root.querySelector("script").textContent);
   const part = (name) => root.querySelector(`.${name}`);
@@ -114,7 +117,7 @@ function caseList(root) {
       sorting = column;
       arrange();
     };
-    return html("th", { className: column.figure ? "figure" : "" }, html("button", { onclick }, column.name), html("small", {}, column.measure ?? ""));
+    return html("th", { className: column.figure ? "figure" : "" }, html("button", { onclick }, ...breakable(column.name)), html("small", {}, column.measure ?? ""));
   }));
   part("search").oninput = part("filter").onchange = arrange;
   part("previous").onclick = () => choose(position - (position % PAGE) - PAGE);

@@ -1,0 +1,60 @@
+"""Choose the cases that get the papers' figures."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from fuzzyseg.experiment.store import Reader
+from fuzzyseg.experiment.work import Work
+from fuzzyseg.report.panels import Canvas
+from fuzzyseg.report.renderings import shown_area
+from fuzzyseg.report.replay import read_trace, stored_fields
+from fuzzyseg.report.stage_figures import stage_figures
+from fuzzyseg.report.study import CASE, Figure, Study
+
+
+class Example(NamedTuple):
+    case: str
+    #: Why it was chosen, and what the reader must know of it.
+    labels: list[str]
+    figures: list[Figure]
+
+
+def examples(work: Work, study: Study, places: pd.DataFrame) -> list[Example]:
+    methods = study.spec["methods"]
+    staged = [name for name in study.styles if not methods[name]["predictions"]]
+    cases = study.cases[(study.cases["status"] == "ok") & study.cases["method"].isin(staged)]
+    found = []
+    for (dataset, case), role in _chosen(cases, study.spec["options"]["figures"]).items():
+        rows = cases[(cases["dataset"] == dataset) & (cases["case"] == case)]
+        flags = {"synthetic": "synthetic", "assisted": "assisted", "seen": "seen in training"}
+        labels = [words for flag, words in flags.items() if (rows[flag] == 1).any()]
+        data, (shard, place) = (
+            study.spec["datasets"][dataset],
+            places.loc[(dataset, case), ["shard", "place"]],
+        )
+        loaded = stored_fields(Reader(work.store(data["load"], shard)), place)
+        loaded["original"], reference = loaded["image"], loaded.pop("reference")
+        traces = [
+            read_trace(work, name, data["scores"][name], shard, place, loaded) for name in rows["method"]
+        ]
+        footer = ", ".join([f"{dataset} / {case}", *labels])
+        canvas = Canvas(loaded["image"], shown_area(loaded), reference, footer)
+        if figures := list(stage_figures(canvas, traces, methods)):
+            found.append(Example(case, [role, *labels], figures))
+    return found
+
+
+def _chosen(cases: pd.DataFrame, named: list[str]) -> dict[tuple[str, str], str]:
+    if named:
+        rows = cases.loc[cases["case"].isin(named), CASE]
+        return dict.fromkeys(rows.itertuples(index=False, name=None), "named in the config")
+    with_lesion = cases[cases["lesion"] != 0]
+    merits = (with_lesion if len(with_lesion) else cases).groupby(CASE)["merit"].mean()
+    ranked = merits.dropna().sort_values(kind="stable").index
+    if not len(ranked):
+        return dict.fromkeys(merits.index[:1], "the first case")
+    typical = ranked[len(ranked) // 2]
+    return {typical: "typical: the median score"} | dict.fromkeys(
+        {ranked[0]} - {typical}, "poor: the lowest score"
+    )
