@@ -19,8 +19,8 @@ Fingerprints: TypeAlias = NDArray[np.uint64]
 
 BAND = 32
 WORDS = BAND * BAND // 64
-#: The share of bits in which two copies of an image may differ. Unrelated images differ in about half.
-TOLERANCE = 0.25
+#: The share of bits in which two copies of an image may differ. Other patients' scans differ in more.
+TOLERANCE = 0.15
 
 
 def fingerprint(image: Image) -> Fingerprints:

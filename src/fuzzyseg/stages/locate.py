@@ -1,11 +1,10 @@
 """The learned stage that stands in for the specialist's choice of cluster, and the mask that it leads to."""
 
 import functools
-import os
 from collections.abc import Callable
 from itertools import compress
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +13,7 @@ from annotated_types import Interval
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages import fingerprint
 from fuzzyseg.stages.fields import Box, Floats, Image, Mask, ModelFile, Point
+from fuzzyseg.stages.onnx_model import open_session
 from fuzzyseg.stages.raster import Contour, paint, signed_distance, trace
 from fuzzyseg.stages.views import close_up_box, content_box, crop, resample
 
@@ -22,6 +22,10 @@ FORMAT = "fuzzyseg-locator-1"
 GRID = 256
 #: The close-up's share in the lesion map, where it reaches.
 CLOSE_UP_WEIGHT = 0.6
+#: The network is too sure of itself. Dividing its logits lets each look keep a say where the two differ.
+TEMPERATURE = 3
+#: No outline is drawn below this: the map of healthy tissue lies just under it.
+FAINTEST = 0.1
 
 
 class Located(NamedTuple):
@@ -45,31 +49,12 @@ class Locator(NamedTuple):
 
 def open_locator(model: str | Path) -> Locator:
     """Open a model file, or reuse it if it is open and has not changed since."""
-    try:
-        status = Path(model).stat()
-    except OSError as error:
-        raise InputError(f"{model}: cannot read the model: {error.strerror}") from error
-    return _open(str(model), status.st_mtime_ns, status.st_size)
+    return _describe(open_session(model, FORMAT), str(model))
 
 
 @functools.lru_cache(maxsize=8)
-def _open(model: str, *_version: int) -> Locator:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 1
-    options.log_severity_level = 4
-    try:
-        session = onnxruntime.InferenceSession(Path(model).read_bytes(), options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base.
-        raise InputError(f"{model}: not a readable ONNX model: {error}") from error
+def _describe(session: Any, model: str) -> Locator:
     facts = session.get_modelmeta().custom_metadata_map
-    if facts.get("format") != FORMAT:
-        raise InputError(
-            f"{model}: not a locator that this release can run "
-            f"(its format is '{facts.get('format', 'not stated')}', not '{FORMAT}')"
-        )
     try:
         threshold, known = float(facts["threshold"]), fingerprint.decode(facts["fingerprints"])
     except (KeyError, ValueError) as error:
@@ -81,23 +66,24 @@ def _open(model: str, *_version: int) -> Locator:
     return Locator(logits, session.get_inputs()[0].shape[-1], threshold, known, facts)
 
 
-def look_twice(original: Image, locator: Locator) -> tuple[Floats, float]:
-    """The lesion map and the confidence, from a look at the whole scan and a mirrored one at its best spot."""
-    whole = content_box(original)
-    first = _sigmoid(locator.logits(resample(crop(original, whole), locator.side)))
-    best = max(trace(first >= first.max() / 2), key=lambda outline: _weight(first, outline))
-    corner, extent = np.reshape(cv2.boundingRect(best), (2, 2)) / len(first)
-    close_up = close_up_box(corner, extent, whole)
-    mirrored = cv2.flip(resample(crop(original, close_up), locator.side), 1)
-    second = cv2.flip(_sigmoid(locator.logits(mirrored)), 1)
-
+def map_lesion(original: Image, locator: Locator, close_up: bool = True) -> Floats:
+    """Look at the whole scan, then closely and in a mirror at its strongest region, and blend the two."""
     lesion_map = np.zeros((GRID, GRID), np.float32)
-    for chance, box, weight in ((first, whole, 1.0), (second, close_up, CLOSE_UP_WEIGHT)):
+
+    def blend(chance: Floats, box: Box, weight: float) -> None:
         part = crop(lesion_map, _on_grid(box, original.shape))
         part += weight * (cv2.resize(chance, part.shape[::-1]) - part)
-    # Peaks crowd just under 1; the square root of their odds spreads them out.
-    peak = min(float(lesion_map.max()), 1)
-    return lesion_map, peak**0.5 / (peak**0.5 + (1 - peak) ** 0.5)
+
+    whole = content_box(original)
+    first = _chance(locator.logits(resample(crop(original, whole), locator.side)))
+    blend(first, whole, 1)
+    if close_up:
+        best = max(trace(first >= first.max() / 2), key=lambda outline: _weight(first, outline))
+        corner, extent = np.reshape(cv2.boundingRect(best), (2, 2)) / len(first)
+        box = close_up_box(corner, extent, whole)
+        mirrored = cv2.flip(resample(crop(original, box), locator.side), 1)
+        blend(cv2.flip(_chance(locator.logits(mirrored)), 1), box, CLOSE_UP_WEIGHT)
+    return lesion_map
 
 
 def locate(
@@ -105,21 +91,21 @@ def locate(
     *,
     model: ModelFile,
     threshold: Annotated[
-        float | None,
-        Interval(ge=0, le=1),
-        "The confidence that counts as a finding; the model's own if unset.",
+        float | None, Interval(ge=0, le=1), "The confidence that makes a finding; if unset, the model's own."
     ] = None,
+    close_up: Annotated[bool, "Take a second, closer look: better outlines in twice the time."] = True,
 ) -> Located:
     """Map where the lesion is with a small network, and say how sure it is that there is one.
 
     Neither paper has this stage: Kim et al. choose the region by rule, and Vianney-Kinani et al. have a
-    specialist pick the cluster. The confidence ranks images; it is not a calibrated probability. Lower the
-    threshold to miss fewer lesions, or set it to 0 where every image is known to hold one.
+    specialist pick the cluster. The confidence is the map's peak: it ranks images, and is not a calibrated
+    probability. Lower the threshold to miss fewer lesions, or set it to 0 where every image holds one.
     """
     locator = open_locator(model)
     if original.min() == original.max():
         return Located(np.zeros((GRID, GRID), np.float32), 0.0, found=False, seen=False)
-    lesion_map, confidence = look_twice(original, locator)
+    lesion_map = map_lesion(original, locator, close_up)
+    confidence = min(float(lesion_map.max()), 1.0)
     return Located(
         lesion_map,
         confidence,
@@ -143,20 +129,20 @@ def choose_by_map(
 ) -> Mask:
     """Outline the lesion map's best regions on the image's grid, holes filled; nothing if none was found.
 
-    The level is a share of the map's peak, so a finding always has an outline; lower it for wider ones. A seed
-    overrides both the finding and the choice: the region at or nearest to it is taken, and the peak is then
-    the one around the seed.
+    The level is a share of the map's peak, so that a faint finding has an outline too; lower it for wider
+    ones. A seed overrides both the finding and the choice: the region at or nearest to it is taken, and the
+    peak is then the one around the seed. Where the map stays under 0.1, there is no region even so.
     """
     if seed is None and not found:
         return np.zeros(original.shape, bool)
     full = cv2.resize(np.asarray(lesion_map, np.float32), original.shape[::-1])
     if seed is None:
-        outlines = trace(full > level * full.max())
+        outlines = trace(full > max(level * full.max(), FAINTEST))
         weights = np.array([_weight(full, outline) for outline in outlines])
         return paint(list(compress(outlines, weights >= rival * weights.max(initial=0))), original.shape)
     (column, row), reach = seed, max(original.shape) // 20
     around = crop(full, (max(column - reach, 0), max(row - reach, 0), column + reach + 1, row + reach + 1))
-    outlines = trace(full > level * around.max(initial=0))
+    outlines = trace(full > max(level * around.max(initial=0), FAINTEST))
     return paint(sorted(outlines, key=lambda outline: signed_distance(outline, seed))[-1:], original.shape)
 
 
@@ -174,5 +160,5 @@ def _weight(chance: Floats, outline: Contour) -> float:
     return float(crop(chance, (left, top, left + width, top + height)).sum(where=inside))
 
 
-def _sigmoid(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(logits, -60, 60)))
+def _chance(logits: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.clip(logits / TEMPERATURE, -30, 30)))

@@ -10,7 +10,7 @@ from annotated_types import Interval
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages import fingerprint
-from fuzzyseg.stages.locate import look_twice, open_locator
+from fuzzyseg.stages.locate import map_lesion, open_locator
 from fuzzyseg.training.example import Example
 from fuzzyseg.training.locator.augment import prepare
 from fuzzyseg.training.locator.brain import BrainViews
@@ -19,7 +19,7 @@ from fuzzyseg.training.locator.ultrasound import UltrasoundViews
 #: The side of the views that the network sees.
 SIDE = 160
 #: What cross-validating this recipe on public scans gave; see docs/models.md.
-USUAL_THRESHOLD = {"ultrasound": 0.5, "brain": 0.5}
+USUAL_THRESHOLD = {"ultrasound": 0.58, "brain": 0.79}
 TRAINING_PACKAGES = ("torch", "onnx", "safetensors", "huggingface_hub")
 
 
@@ -72,11 +72,11 @@ def train(
         "anatomy": anatomy,
         "threshold": str(USUAL_THRESHOLD[anatomy]),
         "fingerprints": fingerprint.encode(np.unique(np.concatenate(known), axis=0)),
-        "training": f"{len(labelled)} images of {len(patients)} patients; {steps} steps of {batch} views at a "
-        f"rate of {rate}, seed {seed}, from {Path(start).name if start else network.PRETRAINED}",
+        "training": f"{len(labelled)} images of {len(patients)} patients; {steps} steps of {batch} views "
+        f"at a rate of {rate}, seed {seed}, from {Path(start).name if start else network.PRETRAINED}",
     }
     export.write_model(learner, SIDE, out, facts)
     locator = open_locator(out)
-    confidences = [look_twice(image, locator)[1] for image, reference in labelled if reference.any()]
+    confidences = [map_lesion(image, locator).max() for image, reference in labelled if reference.any()]
     threshold = min(USUAL_THRESHOLD[anatomy], float(np.quantile(confidences, 0.05, method="lower")))
     export.amend_model(out, out, {"threshold": str(threshold)})

@@ -1,4 +1,4 @@
-"""Random changes that suit any scan: framing, grey curves, sharpness, noise, compression and burnt-in marks."""
+"""Random changes that suit any scan: framing, greys, sharpness, noise, compression and burnt-in marks."""
 
 import string
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 
 def pick(rng: Generator, scans: Sequence[Scan]) -> Scan:
-    return scans[rng.integers(len(scans))]
+    return scans[int(rng.integers(len(scans)))]
 
 
 def smooth_noise(rng: Generator, side: int, cells: int) -> Floats:
@@ -143,7 +143,7 @@ def annotate(rng: Generator, scan: Scan) -> Image:
         for end in ends.astype(int).tolist():
             cv2.drawMarker(ink, end, 255, marker, int(rng.integers(7, 16)), int(rng.integers(1, 3)))
         if rng.random() < 0.6:
-            for dot in np.linspace(*ends, rng.integers(10, 50)).astype(int).tolist():
+            for dot in np.linspace(ends[0], ends[1], rng.integers(10, 50)).astype(int).tolist():
                 cv2.circle(ink, dot, 1, 255, cv2.FILLED)
     if rng.random() < 0.3:
         left, top, length = (side * rng.uniform((0, 0, 0.2), (0.04, 0.3, 0.5))).astype(int)

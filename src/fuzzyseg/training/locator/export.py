@@ -1,7 +1,7 @@
 """Write a network as an ONNX file, and read it back to fine-tune it.
 
 The graph is written layer by layer so that every weight keeps its name, which is what reading needs.
-Convolution weights are stored at half precision; ONNX Runtime widens them and folds the batch norms on opening.
+Kernels are stored at half precision; ONNX Runtime widens them and folds the batch norms in on opening.
 """
 
 import operator

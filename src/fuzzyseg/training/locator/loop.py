@@ -18,8 +18,10 @@ STRAY_WEIGHT = 0.1
 
 
 def lesion_loss(logits: Tensor, truth: Tensor) -> Tensor:
-    """Cross-entropy and Dice for the outline. The confidence comes from peaks, so two more terms raise the
-    highest logit inside the lesion and lower the highest one well away from it."""
+    """Cross-entropy and Dice for the outline, and two terms for the peaks that the confidence comes from.
+
+    One raises the highest logit inside the lesion; the other lowers the highest one well away from it.
+    """
     logits = functional.interpolate(logits.float(), scale_factor=2, mode="bilinear")
     away = functional.interpolate(
         functional.max_pool2d(functional.max_pool2d(truth, 8), 3, 1, 1), scale_factor=8
@@ -37,7 +39,7 @@ def lesion_loss(logits: Tensor, truth: Tensor) -> Tensor:
 def fit(
     network: Network, draw: Callable[[], tuple[Image, Image]], steps: int, batch: int, rate: float
 ) -> None:
-    """Train in place on views and masks (0 to 255) from ``draw``, with AdamW and a warmed-up cosine schedule."""
+    """Train in place on views and masks (0 to 255) from ``draw``, with AdamW on a cosine schedule."""
     on_gpu = torch.cuda.is_available()
     device = "cuda" if on_gpu else "cpu"
     # Without these instructions bfloat16 is emulated, and slower than float32.
@@ -74,7 +76,7 @@ def fit(
 
 
 def _recorded(update: Callable[[], None]) -> Callable[[], None]:
-    """The update as a CUDA graph: launching so many small kernels one by one takes longer than running them."""
+    """The update as a CUDA graph: launching so many small kernels takes longer than running them."""
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):

@@ -1,6 +1,7 @@
 """The network: EfficientNet-B0 without its last stage (Tan and Le, 2019) under a light top-down decoder."""
 
 from collections import OrderedDict
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -90,7 +91,7 @@ class Network(nn.Module):
         self.lateral = nn.ModuleList(_unit(STAGES[stage][0], width, 1) for stage, width in TAPS.items())
         self.merge = nn.ModuleList(
             nn.Sequential(_unit(width, width, 3), _unit(width, finer, 1), nn.Upsample(scale_factor=2))
-            for width, finer in zip(widths, widths[1:], strict=False)
+            for width, finer in pairwise(widths)
         )
         last = widths[-1]
         self.head = nn.Sequential(

@@ -118,7 +118,7 @@ def _convex(rng: Generator, scan: Scan, bent: float) -> tuple[Scan, Floats, Imag
 
 
 def _draw_cyst(rng: Generator, scan: Scan, apex: Floats) -> Scan:
-    """A cyst that pushes the tissue aside, with a wall, through-transmission and any of the usual contents."""
+    """A cyst that pushes the tissue aside, with a wall, through-transmission and varied contents."""
     side = len(scan.image)
     size = side * rng.uniform(0.06, 0.4)
     centre = side * rng.uniform((0.32, 0.25), (0.68, 0.55))
