@@ -5,19 +5,20 @@ datasets:
   synthetic-scenes: {phantoms: edges-correlated}
 
 methods:
-  cyst-fcm:
+  cyst-fcm: &whole-anatomy
     measure: {daughters: true, pedicle: true}
+  cyst-auto: *whole-anatomy
 
 experiments:
   demo-cysts:
     datasets: [synthetic-wrists]
-    methods: [cyst-fcm, cyst-art2, cyst-pcm]
+    methods: [cyst-fcm, cyst-art2, cyst-pcm, cyst-auto]
     overlays: true
   demo-brain:
     datasets: [synthetic-brains]
-    methods: [brain-fcm]
+    methods: [brain-fcm, brain-auto]
     overlays: true
   demo-edges:
     datasets: [synthetic-scenes]
-    methods: [edges-gnf, edges-sobel, edges-zero-crossing, edges-canny, edges-ratio]
+    methods: [edges-gnf, edges-auto, edges-sobel, edges-zero-crossing, edges-canny, edges-ratio]
     overlays: true

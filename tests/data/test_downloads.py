@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from sample_files import DISC, save, save_mat
+from workbench import command, scan, study, table
+from workbench import save as save_scan
 
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.datasets import list_entries
@@ -84,3 +86,13 @@ def test_a_failed_download_leaves_no_sheet(tmp_path, publish):
     with pytest.raises(InputError, match="did you mean 'cheng'"):
         download("chang", tmp_path / "data", {address: checksum})
     assert not (tmp_path / "data/samples.csv").exists()
+
+
+def test_the_workflow_fetches_a_set_through_its_rule(tmp_path, publish):
+    image, mask = scan()
+    for name, pixels in {"case001": image, "case001_tumor": mask, "case002": image}.items():
+        save_scan(tmp_path / "packed" / "BrEaST-Lesions_USG-images_and_masks" / f"{name}.png", pixels)
+    config = study(tmp_path, 0, dataset={"download": "breast", "archives": publish(tmp_path / "packed")})
+    done = command("run", config, "--until", "tables", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert table(tmp_path, "diagnosis").iloc[0][["tp", "fp"]].tolist() == [1, 1]

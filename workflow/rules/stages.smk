@@ -1,5 +1,5 @@
 # A rule for each stage. A job is one stage with one set of settings (its key) on one shard of images.
-for stage in ("load", *ALGORITHMS, "predictions", "score", "overlay", "pictures"):
+for place, stage in enumerate(("load", *ALGORITHMS, "predictions", "score", "overlay", "pictures")):
 
     rule:
         name:
@@ -10,6 +10,8 @@ for stage in ("load", *ALGORITHMS, "predictions", "score", "overlay", "pictures"
             str(work.store(f"{stage}/{{key}}", "{shard}")),
         log:
             log_of(f"{stage}/{{key}}-{{shard}}"),
+        # Finishing a shard before starting the next keeps its files in the system's cache.
+        priority: place
         group:
             dag.group
         resources:

@@ -13,7 +13,7 @@ from fuzzyseg.experiment.registry import ALGORITHMS, TRAINERS
 from fuzzyseg.experiment.settings import choices, declared
 from fuzzyseg.experiment.steps import load_function
 
-_SIGNS = {"gt": "above", "ge": "from", "lt": "below", "le": "to"}
+_SIGNS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
 def main() -> int:
@@ -57,13 +57,13 @@ def _table(function: Callable[..., Any]) -> list[str]:
         notes = list(_notes(parameter.annotation))
         default = "needed" if parameter.default is parameter.empty else f"`{_spelt(parameter.default)}`"
         limits = [
-            f"{word} {getattr(note, sign):g}"
+            f"{word} {getattr(note, sign):,}"
             for note in notes
             if isinstance(note, Interval | Ge)
             for sign, word in _SIGNS.items()
             if getattr(note, sign, None) is not None
         ]
-        values = ", ".join(filter(None, [" ".join(limits), *map(str, choices(parameter.annotation))]))
+        values = ", ".join(filter(None, [*dict.fromkeys(limits), *map(str, choices(parameter.annotation))]))
         rows.append(
             f"| `{name}` | {default} | {values} | {' '.join(note for note in notes if isinstance(note, str))} |"
         )

@@ -23,10 +23,11 @@ class Inputs:
         return len(self.loaded.index)
 
     def fields(self, case: int) -> dict[str, Any]:
-        return {
-            name: self.readers[node].get(case, "image" if name == "original" else name)
-            for name, node in self._sources.items()
-        }
+        fields = {name: self.readers[node].get(case, name) for name, node in self._sources.items()}
+        # An image is stored again only where a stage has changed it.
+        if unchanged := [name for name in ("image", "original") if name in fields and fields[name] is None]:
+            fields |= dict.fromkeys(unchanged, self.loaded.get(case, "image"))
+        return fields
 
     def fault(self, case: int) -> dict[str, str] | None:
         """The status and message of the first node that could not deal with the case."""

@@ -43,6 +43,8 @@ def _attempt(step: Step, inputs: Inputs, cases: list[int]) -> list[Fields]:
         traceback.print_exc()
         return [{"status": "failed", "message": f"{step.stage} ({step.use}): {error}"}] * len(cases)
     seconds = (time.perf_counter() - started) / len(cases)
+    if step.stage == "preprocess" and "image" in records[0] and records[0]["image"] is fields[0].get("image"):
+        del records[0]["image"]
     return [record | {"seconds": seconds} for record in records]
 
 

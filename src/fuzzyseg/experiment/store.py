@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fuzzyseg.data.atomic import replacing
 from fuzzyseg.errors import InputError
@@ -31,16 +32,42 @@ class Writer:
     def _pack(self, name: str, value: Any) -> Any:
         if isinstance(value, tuple):
             return {"$tuple": value}
-        packed: dict[str, Any]
         if isinstance(value, bytes):
-            payload, packed = value, {"$array": None}
+            payload, layout = value, None
         elif isinstance(value, np.ndarray):
-            flat = np.packbits(value) if value.dtype == bool else np.ascontiguousarray(value)
-            payload, packed = flat.tobytes(), {"$array": [value.dtype.str, value.shape]}
+            payload, layout = _flattened(value)
         else:
             return value
         self._archive.writestr(zipfile.ZipInfo(f"{len(self.index)}/{name}"), payload)
-        return packed
+        return {"$array": layout}
+
+
+def _flattened(array: NDArray) -> tuple[bytes, list[Any]]:
+    """Masks and label images are mostly empty, so only the rows from the first to the last used one are kept."""
+    first, stop = 0, len(array := np.atleast_1d(array))
+    if array.ndim == 2 and array.itemsize == 1 and array.size:
+        used = array.any(axis=1)
+        first, stop = (int(used.argmax()), stop - int(used[::-1].argmax())) if used.any() else (0, 0)
+    rows = array[first:stop]
+    return (np.packbits(rows) if array.dtype == bool else rows).tobytes(), [
+        array.dtype.str,
+        array.shape,
+        first,
+        stop,
+    ]
+
+
+def _restored(payload: bytes, dtype: str, shape: list[int], first: int, stop: int) -> NDArray:
+    kept = (stop - first, *shape[1:])
+    if np.dtype(dtype) == bool:
+        rows = np.unpackbits(np.frombuffer(payload, np.uint8), count=math.prod(kept)).view(bool).reshape(kept)
+    else:
+        rows = np.frombuffer(payload, dtype).reshape(kept)
+    if len(rows) == shape[0]:
+        return rows
+    array = np.zeros(shape, dtype)
+    array[first:stop] = rows
+    return array
 
 
 @contextmanager
@@ -63,7 +90,7 @@ class Reader:
             self.index: list[dict[str, Any]] = json.loads(self._archive.read(_INDEX))
 
     def get(self, case: int, name: str) -> Any:
-        """One field of one case, or None where the case has none. Arrays are read-only."""
+        """One field of one case, or None where the case has none. Arrays may be read-only."""
         value = self.index[case].get(name)
         if not isinstance(value, dict):
             return value
@@ -73,16 +100,7 @@ class Reader:
             return value
         with self._guarded():
             payload = self._archive.read(f"{case}/{name}")
-        if value["$array"] is None:
-            return payload
-        dtype, shape = value["$array"]
-        if np.dtype(dtype) == bool:
-            return (
-                np.unpackbits(np.frombuffer(payload, np.uint8), count=math.prod(shape))
-                .view(bool)
-                .reshape(shape)
-            )
-        return np.frombuffer(payload, dtype).reshape(shape)
+        return payload if value["$array"] is None else _restored(payload, *value["$array"])
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

@@ -1,0 +1,158 @@
+"""Whole commands and workflow runs, on two cores."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from multiprocessing import Pool
+from pathlib import Path
+
+import cv2
+import yaml
+from medpy.metric import binary
+from speed_stages import milliseconds, peer_cyst, real_cases
+
+from fuzzyseg.experiment.methods import presets
+
+FUZZYSEG = Path(sys.executable).with_name("fuzzyseg")
+SIDE = 512
+
+
+def timed(*arguments, cores=2):
+    """Seconds, and the peak memory in MB of the largest process. The command is held to that many cores."""
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    # A process inherits its parent's peak, so a small one stands between.
+    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=2); "
+    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    started = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", measure, FUZZYSEG, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        check=False,
+        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return time.perf_counter() - started, int(done.stdout) / 1024
+
+
+def cohort(data, scratch, count):
+    """Hard links to a few hundred real scans and masks, as PNG. Each link is decoded and processed anew."""
+    originals = scratch / "originals"
+    if not originals.exists():
+        originals.mkdir()
+        for number, (image, mask) in enumerate(
+            real_cases(data, "mmotu", SIDE, 999) + real_cases(data, "busi", SIDE, 999)
+        ):
+            cv2.imwrite(str(originals / f"{number}.png"), image)
+            cv2.imwrite(str(originals / f"{number}_mask.png"), mask.view("u1") * 255)
+    folder, distinct = scratch / f"scans-{count}", len(list(originals.iterdir())) // 2
+    folder.mkdir()
+    for number in range(count):
+        for ending in (".png", "_mask.png"):
+            os.link(originals / f"{number % distinct}{ending}", folder / f"{number}{ending}")
+    return folder
+
+
+def config(folder, method):
+    path = folder.with_suffix(".yaml")
+    experiment = {"datasets": ["d"], "methods": ["m"]}
+    path.write_text(
+        yaml.safe_dump(
+            {
+                "datasets": {"d": {"folder": folder.name}},
+                "methods": {"m": method},
+                "experiments": {"e": experiment},
+            }
+        )
+    )
+    return path
+
+
+def fresh_run(folder, method, cores=2):
+    shutil.rmtree(folder.parent / "results", ignore_errors=True)
+    os.sync()
+    return timed(
+        "run", config(folder, method), "--out", folder.parent / "results", "--cores", cores, cores=cores
+    )
+
+
+def decode(path):
+    cv2.imread(path, cv2.IMREAD_UNCHANGED)
+
+
+def decoding_seconds(folder):
+    paths = [str(path) for path in folder.iterdir()]
+    with Pool(2) as pool:
+        started = time.perf_counter()
+        pool.map(decode, paths, 50)
+        return time.perf_counter() - started
+
+
+def commands(data, scratch):
+    yield "seconds", "`segment`, 1 image", "`segment`, 200 images", "workflow, 200 images"
+    folder = cohort(data, scratch, 200)
+    yield "`--help`", min(timed("--help")[0] for _ in range(3)), "", ""
+    yield "two processes that only decode", "", "", decoding_seconds(folder)
+    for preset in presets():
+        options = ("--method", preset, "--out", scratch / preset)
+        one = sorted(timed("segment", folder / "0.png", *options)[0] for _ in range(4))[1]
+        yield f"`{preset}`", one, timed("segment", folder, *options)[0], fresh_run(folder, preset)[0]
+
+
+def workflow(data, scratch):
+    yield "`cyst-fcm` on 5,000 images and masks of 512×512", "seconds", "ratio"
+    fresh_run(cohort(data, scratch, 4), "cyst-fcm")  # fills the cache of compiled code
+    folder = cohort(data, scratch, 5000)
+    decoding, whole = decoding_seconds(folder), fresh_run(folder, "cyst-fcm")[0]
+    yield "two processes that only decode (OpenCV)", decoding, ""
+    yield "the workflow, with masks, scores and report", whole, f"{whole / decoding:.1f}× decoding"
+    yield (
+        "a rerun with nothing to do",
+        timed("run", folder.with_suffix(".yaml"), "--out", scratch / "results")[0],
+        "",
+    )
+    alone = fresh_run(folder, "cyst-fcm", cores=1)[0]
+    yield "the workflow on one core", alone, f"{alone / whole:.2f}× two cores"
+    sweep = fresh_run(folder, {"preset": "cyst-fcm", "sweep": {"refine.knots": list(range(8, 56, 4))}})[0]
+    yield "a 12-point sweep of `refine`", sweep, f"{sweep / whole:.1f}× one run"
+
+    def script(number):
+        image, mask = (cv2.imread(str(folder / f"{number}{ending}.png"), 0) for ending in ("", "_mask"))
+        found = peer_cyst(image)
+        return binary.dc(found, mask), binary.hd95(found, mask)
+
+    each = sum(milliseconds(lambda number=number: script(number)) for number in range(0, 80, 20)) / 4000
+    yield (
+        "a script on scikit-fuzzy and scikit-image, from 4 images, halved for two cores",
+        round(2500 * each),
+        f"{2500 * each / whole:.0f}× the workflow",
+    )
+
+
+def scale(data, scratch):
+    yield (
+        "images",
+        "planning, s",
+        "run, s",
+        "ms an image",
+        "largest process, MB",
+        "intermediate files over decoded images",
+    )
+    for count in (1, 100, 10_000, 100_000):
+        folder = cohort(data, scratch, count)
+        planning = timed(
+            "run", config(folder, "cyst-fcm"), "--out", scratch / f"plan-{count}", "--dry-run", "--quiet"
+        )[0]
+        seconds, memory = fresh_run(folder, "cyst-fcm")
+        stored = sum(path.stat().st_size for path in (scratch / "results" / ".fuzzyseg").rglob("*"))
+        yield (
+            f"{count:,}",
+            planning,
+            seconds,
+            f"{1000 * seconds / count:,.2f}",
+            round(memory),
+            stored / (count * SIDE**2),
+        )

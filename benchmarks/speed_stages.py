@@ -1,0 +1,237 @@
+"""Stages, readers and presets in one process, on one core."""
+
+import statistics
+import time
+from functools import partial
+
+import cv2
+import nibabel
+import numpy as np
+import pydicom
+import SimpleITK as sitk
+import tifffile
+from medpy.metric import binary
+from PIL import Image
+from scipy import ndimage
+from skfuzzy import cmeans
+from skimage import exposure, feature, filters, measure, morphology
+
+import fuzzyseg
+from fuzzyseg.data.cases import read_cases
+from fuzzyseg.data.datasets import list_entries
+from fuzzyseg.data.entry import Entry
+from fuzzyseg.evaluation.metrics import hd95, overlap
+from fuzzyseg.experiment import methods
+from fuzzyseg.experiment.listing import in_half
+from fuzzyseg.experiment.steps import apply
+from fuzzyseg.stages.fcm import fcm
+from fuzzyseg.stages.level_set import level_set
+from fuzzyseg.stages.raster import count_greys, resize
+
+SIDES = (128, 512, 2048)
+
+
+def real_cases(data, name, side, count):
+    entries = in_half(
+        list_entries(samples=data / name / "samples.csv"), None if name == "mmotu" else "second"
+    )
+    cases = [next(read_cases(entry)) for entry in entries[:: max(len(entries) // count, 1)][:count]]
+    return [(resize(case.image, (side, side)), resize(case.reference, (side, side))) for case in cases]
+
+
+def milliseconds(*calls, seconds=0.3):
+    """The median over the calls, after one pass to warm up."""
+    times, warm = [], None
+    while len(times) < len(calls) or sum(times) < seconds:
+        for call in calls:
+            started = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - started)
+        if warm is None and times[-1] < 1:
+            times, warm = [], True
+    return 1000 * statistics.median(times)
+
+
+def versus(name, ours, peer_name=None, peer=None):
+    own = milliseconds(*ours)
+    other = milliseconds(*peer) if peer else None
+    return (name, own, peer_name, other, f"{other / own:,.1f}×") if peer else (name, own, "none", "", "")
+
+
+def peer_fcm(image, iterations=100, error=0):
+    return cmeans(image.reshape(1, -1).astype(float), 10, 2, error=error, maxiter=iterations, seed=0)
+
+
+def peer_cyst(image):
+    """What a researcher would write with scikit-fuzzy and scikit-image, stopping by the same tolerance."""
+    stretched = exposure.rescale_intensity(image, (image.mean() / 2, image.mean() * 1.5))
+    centres, memberships, *_ = peer_fcm(stretched, 300, error=1e-3)
+    return peer_choice((memberships.argmax(axis=0) == centres.argmin()).reshape(image.shape))
+
+
+def peer_choice(dark):
+    labels = measure.label(morphology.opening(dark, morphology.disk(5, decomposition="sequence")))
+    regions = [region for region in measure.regionprops(labels) if region.area > 0.003 * dark.size]
+    centre = np.multiply(dark.shape, (0.25, 0.5))
+    return (
+        labels == min(regions, key=lambda region: np.hypot(*(region.centroid - centre))).label
+        if regions
+        else dark
+    )
+
+
+def peer_level_set(image, start):
+    edges = sitk.BoundedReciprocal(
+        sitk.GradientMagnitudeRecursiveGaussian(sitk.GetImageFromArray(image.astype("f4")), 1.5)
+    )
+    front = sitk.GetImageFromArray(np.where(start, -3, 3).astype("f4"))
+    return (
+        sitk.GetArrayFromImage(sitk.GeodesicActiveContourLevelSet(front, edges, 0.0, 1.0, 1.0, 1.0, 110)) < 0
+    )
+
+
+def peer_sizes(mask, image):
+    names = ("area", "centroid", "feret_diameter_max", "axis_minor_length", "intensity_mean")
+    return measure.regionprops_table(measure.label(mask), image, names)
+
+
+def stages(data, _):
+    yield "at 512×512", "ms", "peer", "ms", "gain"
+    scans, slices = real_cases(data, "mmotu", 512, 8), real_cases(data, "cheng", 512, 8)
+    images = [image for image, _ in scans]
+    yield versus(
+        "FCM, image to centres and labels, 10 clusters, 100 iterations",
+        [lambda image=image: fcm(count_greys(image), tolerance=0, iterations=100) for image in images],
+        "scikit-fuzzy",
+        [partial(peer_fcm, images[0])],
+    )
+    radius = np.hypot(*(np.indices((512, 512)) - 256))
+    lesions = [np.where(radius < 60, 200, image // 2).astype(np.uint8) for image, _ in slices]
+    bright = (np.arange(256) > 160).astype(float)
+    yield versus(
+        "level set, 110 steps, radius 60, with its edge map",
+        [partial(level_set, image, radius < 56, bright) for image in lesions],
+        "SimpleITK",
+        [partial(peer_level_set, image, radius < 56) for image in lesions],
+    )
+
+    def stage(preset, name, peer_name=None, peer=None, **changes):
+        cases = slices if preset.startswith("brain") else scans
+        results = [fuzzyseg.segment(image, preset, **changes) for image, _ in cases]
+        step = next(step for step in results[0].method.steps if step.stage == name)
+        fields = [
+            result.fields | ({"image": result.fields["original"]} if name == "preprocess" else {})
+            for result in results
+        ]
+        calls = [partial(apply, step, one) for one in fields]
+        return versus(
+            f"`{preset}` {name}: {step.use}",
+            calls,
+            peer_name,
+            peer and [partial(peer, one) for one in fields],
+        )
+
+    def gradient(fields):
+        return filters.sobel(filters.gaussian(fields["image"], 3)) > 0.05
+
+    def canny(fields):
+        return feature.canny(fields["image"])
+
+    def enhance(fields):
+        return exposure.equalize_hist(fields["image"] - ndimage.laplace(fields["image"].astype("f4")))
+
+    yield stage("edges-gnf", "edges", "scikit-image's Canny", canny)
+    yield stage("edges-canny", "edges", "scikit-image's Canny", canny)
+    yield stage("edges-sobel", "edges", "scikit-image", gradient)
+    yield stage(
+        "edges-zero-crossing",
+        "edges",
+        "SimpleITK",
+        lambda fields: sitk.ZeroCrossingBasedEdgeDetection(
+            sitk.GetImageFromArray(fields["image"].astype("f4")), 9.0
+        ),
+    )
+    yield stage("edges-ratio", "edges")
+    yield stage("edges-auto", "edges")
+    yield stage(
+        "cyst-fcm",
+        "preprocess",
+        "scikit-image's hull",
+        lambda fields: morphology.convex_hull_image(fields["image"] > 3),
+    )
+    yield stage("brain-fcm", "preprocess", "scikit-image, no skull mask", enhance)
+    yield stage(
+        "cyst-fcm",
+        "stretch",
+        "scikit-image, no fuzzy rules",
+        lambda fields: exposure.rescale_intensity(fields["image"], (30, 90)),
+    )
+    yield stage("cyst-art2", "quantize")
+    yield stage("cyst-pcm", "quantize")
+    yield stage("cyst-auto", "locate")
+    yield stage("brain-auto", "locate")
+    yield stage(
+        "cyst-fcm",
+        "label",
+        "scikit-image",
+        lambda fields: peer_choice(fields["classes"][fields["image"]] == 0),
+    )
+    yield stage("brain-fcm", "label")
+    yield stage("cyst-auto", "label")
+    yield stage("cyst-fcm", "refine")
+    yield stage(
+        "cyst-fcm", "measure", "scikit-image", lambda fields: peer_sizes(fields["mask"], fields["image"])
+    )
+    name, *figures = stage("cyst-fcm", "measure", measure={"daughters": True, "pedicle": True})
+    yield f"{name}, daughters and pedicle", *figures
+    pairs = [(np.roll(mask, 9, axis=1), mask) for _, mask in scans]
+    yield versus(
+        "Dice and HD95",
+        [lambda pair=pair: (overlap(*pair), hd95(*pair)) for pair in pairs],
+        "MedPy",
+        [lambda pair=pair: (binary.dc(*pair), binary.hd95(*pair)) for pair in pairs],
+    )
+
+
+def readers(data, scratch):
+    """Ours also maps the greys to 256 levels; the peers only decode."""
+    yield (
+        "ms to read, and the share of that which the fastest bare decoder needs",
+        *(f"{side}²" for side in SIDES),
+    )
+
+    def dicom(path, image):
+        sitk.WriteImage(sitk.GetImageFromArray(image), path)
+
+    def nifti(path, image):
+        nibabel.save(nibabel.Nifti1Image(image[..., None], np.eye(4)), path)
+
+    pictures = [
+        lambda path: cv2.imread(path, cv2.IMREAD_UNCHANGED),
+        lambda path: np.asarray(Image.open(path)),
+    ]
+    formats = {
+        **dict.fromkeys(("png", "jpg", "bmp"), (cv2.imwrite, pictures)),
+        "tif": (cv2.imwrite, [*pictures, tifffile.imread]),
+        "dcm": (dicom, [sitk.ReadImage, lambda path: pydicom.dcmread(path).pixel_array]),
+        "nii.gz": (nifti, [sitk.ReadImage, lambda path: np.asarray(nibabel.load(path).dataobj)]),
+    }
+    for suffix, (write, decoders) in formats.items():
+        cells = []
+        for side in SIDES:
+            write(path := str(scratch / f"{side}.{suffix}"), real_cases(data, "mmotu", side, 1)[0][0])
+            ours = milliseconds(lambda path=path: list(read_cases(Entry("a", (path,)))), seconds=0.1)
+            fastest = min(milliseconds(partial(decode, path), seconds=0.1) for decode in decoders)
+            cells.append(f"{ours:.2g} ({fastest / ours:.0%})")
+        yield suffix, *cells
+
+
+def presets(data, _):
+    yield "`fuzzyseg.segment`, ms", *(f"{side}²" for side in SIDES)
+    cases = {(name, side): real_cases(data, name, side, 8) for name in ("mmotu", "cheng") for side in SIDES}
+    for preset in methods.presets():
+        name = "cheng" if preset.startswith("brain") else "mmotu"
+        calls = (
+            [partial(fuzzyseg.segment, image, preset) for image, _ in cases[name, side]] for side in SIDES
+        )
+        yield f"`{preset}`", *(milliseconds(*sized) for sized in calls)
