@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
 from fuzzyseg.evaluation.cases import scored
 from fuzzyseg.evaluation.statistics import roc
 from fuzzyseg.evaluation.summary import rated_cases, size_pairs
 from fuzzyseg.experiment.registry import ALGORITHMS
-from fuzzyseg.report.plotting import add_legend, grid, line, thinned, to_svg
+from fuzzyseg.report.plotting import grid, key, line, thinned, to_svg
 from fuzzyseg.report.study import Figure, Study, measure_of
 from fuzzyseg.report.styles import Style, style_of
 from fuzzyseg.report.sweep_charts import sweep_charts
 
 #: Boxes, curves and limits rest on every case; only the dots are thinned.
 MOST_DOTS = 200
-_UNITS = {"area_mm2": "mm²", "area_px": "pixels"}
+_UNITS = {"mm2": "mm²", "px": "pixels"}
 #: A dataset's rows for each method.
 Panel = dict[str, pd.DataFrame]
 
@@ -51,33 +53,42 @@ def _label(study: Study, method: str) -> str:
     return f"{method} (assisted)" if method in study.assisted else method
 
 
-def _legend(study: Study, panels: Iterable[Panel]) -> dict[str, Style]:
-    return {_label(study, method): study.styles[method] for panel in panels for method in panel}
+def _legend(study: Study, panels: Iterable[Panel]) -> dict[str, Artist]:
+    return {_label(study, method): key(study.styles[method]) for panel in panels for method in panel}
+
+
+def _row_names(study: Study, methods: Iterable[str]) -> list[str]:
+    return [_label(study, method).replace("[", "\n[").replace(",", ",\n") for method in methods]
+
+
+def _rows_height(names: list[str]) -> float:
+    return 0.3 + len(names) * (0.25 + 0.15 * max(len(name.splitlines()) for name in names))
 
 
 def _name_rows(axes: Axes, names: list[str]) -> None:
-    axes.set_yticks(range(len(names)), [name.replace("[", "\n[").replace(",", ",\n") for name in names])
+    axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
 
 
-def _height(panels: dict[str, Panel]) -> float:
-    return 1.5 + 0.45 * max(map(len, panels.values()))
+def _scatter(axes: Axes, x: np.ndarray, y: np.ndarray, style: Style) -> None:
+    axes.plot(x, y, style.marker, color=style.colour, alpha=0.7, markeredgewidth=0)
 
 
 def _distribution(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
     if not (panels := _filled(panels, lambda rows: rows.dropna(subset="case_score"))):
         return
-    figure, all_axes = grid(len(panels), height=_height(panels))
+    names = _row_names(study, study.styles)
+    figure, all_axes = grid(len(panels), 3.2, _rows_height(names), names=names)
     for axes, (dataset, panel) in zip(all_axes, panels.items(), strict=True):
         for row, (method, rows) in enumerate(panel.items()):
             values, style = np.sort(rows["case_score"]), study.styles[method]
             dots = values[thinned(len(values), MOST_DOTS)]
             jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(dots))
-            axes.plot(dots, row + jitter, style.marker, color=style.colour, alpha=0.7, markeredgewidth=0)
+            _scatter(axes, dots, row + jitter, style)
             low, median, high = np.percentile(values, [25, 50, 75])
             axes.barh(row, high - low, 0.7, low, fill=False, linewidth=0.8, zorder=3)
             axes.plot([median, median], [row - 0.35, row + 0.35], color="black", linewidth=2)
-        _name_rows(axes, [_label(study, method) for method in panel])
+        _name_rows(axes, _row_names(study, panel))
         measures = " or ".join(dict.fromkeys(map(measure_of, panel.values())))
         axes.set(xlim=(-0.02, 1.02), xlabel=measures, title=study.title(dataset))
     caption = (
@@ -91,13 +102,12 @@ def _roc(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
     panels = _filled(_filled(panels, rated_cases), lambda rows: rows if rows["lesion"].nunique() == 2 else ())
     if not panels:
         return
-    figure, all_axes = grid(len(panels), 3.6, 3.2)
+    figure, all_axes = grid(len(panels), 2.6, 2.4, legend=_legend(study, panels.values()))
     for axes, (dataset, panel) in zip(all_axes, panels.items(), strict=True):
         axes.plot([0, 1], [0, 1], color="#c4cad0", linewidth=0.8)
         for method, rows in panel.items():
             axes.plot(*roc(rows["confidence"], rows["lesion"]), **line(study.styles[method]))
         axes.set(xlabel="1 − specificity", ylabel="Sensitivity", title=study.title(dataset))
-    add_legend(figure, _legend(study, panels.values()))
     caption = (
         "Telling images with a lesion from those without, as the threshold on a method's confidence falls. "
         "The nearer the upper left corner, the better; the diagonal is chance. The summary gives the AUC."
@@ -112,14 +122,21 @@ def _times(study: Study) -> Iterator[Figure]:
     medians = medians.reindex(list(study.styles)).dropna(how="all").fillna(0) * 1000
     if medians.empty:
         return
-    figure, (axes,) = grid(1, height=1.5 + 0.45 * len(medians))
+    looks: dict[str, Any] = {
+        stage: {
+            "facecolor": style_of(number).colour,
+            "hatch": ("", "//", "..")[number % 3],
+            "edgecolor": "white",
+        }
+        for number, stage in enumerate(stages)
+    }
+    names, legend = _row_names(study, medians.index), {stage: Patch(**look) for stage, look in looks.items()}
+    figure, (axes,) = grid(1, 3.2, _rows_height(names), names=names, legend=legend)
     starts = medians.cumsum(axis=1) - medians
-    for number, (stage, column) in enumerate(zip(stages, medians, strict=True)):
-        look = {"color": style_of(number).colour, "hatch": ("", "//", "..")[number % 3], "edgecolor": "white"}
-        axes.barh(range(len(medians)), medians[column], 0.6, starts[column], label=stage, **look)
-    _name_rows(axes, list(medians.index))
+    for column, look in zip(medians, looks.values(), strict=True):
+        axes.barh(range(len(medians)), medians[column], 0.6, starts[column], **look)
+    _name_rows(axes, names)
     axes.set_xlabel("Milliseconds for an image")
-    figure.legend(loc="outside lower center", ncols=4, handlelength=1.6)
     caption = "Medians over all images, without reading the file. Look for the stage that takes longest."
     yield Figure("times", "Time per stage", caption, to_svg(figure))
 
@@ -133,21 +150,23 @@ def _bland_altman(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
     if not plots:
         return
     limits = study.table("sizes").set_index(["dataset", "method", "size"])
-    figure, all_axes = grid(len(plots), 3.5)
+    figure, all_axes = grid(len(plots), 2.7, 2.2, legend=_legend(study, plots.values()))
     for axes, ((dataset, size), panel) in zip(all_axes, plots.items(), strict=True):
         axes.axhline(0, color="#c4cad0", linewidth=0.8)
         for method, pairs in panel.items():
             found, reference = pairs[size].to_numpy(), pairs[f"reference_{size}"].to_numpy()
             dots, style = np.argsort(found - reference)[thinned(len(pairs), MOST_DOTS)], study.styles[method]
-            look = {"color": style.colour, "alpha": 0.75, "markeredgewidth": 0}
-            axes.plot((found + reference)[dots] / 2, (found - reference)[dots], style.marker, **look)
+            _scatter(axes, (found + reference)[dots] / 2, (found - reference)[dots], style)
             for level, width in (("bias", 1.6), ("lower_limit", 0.7), ("upper_limit", 0.7)):
                 axes.axhline(limits.at[(dataset, method, size), level], linewidth=width, **line(style))
         name, _, unit = size.rpartition("_")
-        unit = _UNITS.get(size, unit)
+        unit = _UNITS.get(unit, unit)
         axes.set(xlabel=f"Mean {name.replace('_', ' ')} ({unit})", ylabel=f"Found − reference ({unit})")
         axes.set_title(study.title(dataset))
-    add_legend(figure, _legend(study, plots.values()))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(
+                lambda tick, _: f"{tick:.3g}" if abs(tick) < 1000 else f"{tick / 1000:g}k"
+            )
     caption = (
         "The thick line is the bias and the thin ones are the 95% limits of agreement, over the cases "
         "where both have a lesion. Look for a slope or a funnel: an error that grows with the size."

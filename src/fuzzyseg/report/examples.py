@@ -53,7 +53,9 @@ def _chosen(cases: pd.DataFrame, named: list[str]) -> dict[tuple[str, str], str]
     merits = (with_lesion if len(with_lesion) else cases).groupby(CASE)["merit"].mean()
     ranked = merits.dropna().sort_values(kind="stable").index
     if not len(ranked):
-        return dict.fromkeys(merits.index[:1], "the first case")
+        # A volume's first slices are often empty.
+        found = cases.groupby(CASE)["detected"].max().fillna(0)
+        return {found.idxmax(): "unscored"} if len(found) else {}
     typical = ranked[len(ranked) // 2]
     return {typical: "typical: the median score"} | dict.fromkeys(
         {ranked[0]} - {typical}, "poor: the lowest score"

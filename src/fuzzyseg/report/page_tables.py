@@ -54,6 +54,8 @@ def _arranged(study: Study, name: str) -> dict[str, Any]:
         if heading in _NOTED and not is_name and len(own) == 1:
             notes.append(f"{words}: {own.pop()}.")
             continue
+        if heading == "dataset":
+            cells = [cell.removeprefix(PUBLISHED) for cell in cells]
         if heading == "method" and table["header"][0] == "dataset":
             cells = [
                 f"{c} ({PUBLISHED})" if theirs else c for c, theirs in zip(cells, published, strict=True)

@@ -12,7 +12,7 @@ from fuzzyseg.report.pictures import data_address, jpeg_address
 from fuzzyseg.report.styles import REFERENCE, Style, style_of
 from fuzzyseg.report.templating import fill
 from fuzzyseg.stages.fields import Image, Mask
-from fuzzyseg.stages.raster import Window, polygons, shrink, window_around
+from fuzzyseg.stages.raster import Window, dilate, polygons, shrink, window_around
 
 #: A panel's width in the figure's units, and the most pixels along its picture.
 WIDTH, PIXELS = 250, 500
@@ -44,14 +44,16 @@ class Canvas:
 
     def edge_map(self, title: str, edges: Mask) -> Panel:
         """Black on white, as edge maps are printed."""
-        pixels = np.where(edges & self.shown, np.uint8(0), np.uint8(255))
-        return Panel(title, data_address("png", encode_picture(shrink(pixels, 2 * PIXELS))))
+        # Lines of one pixel would fade as a large image is reduced.
+        bold = dilate(edges & self.shown, max(edges.shape) // PIXELS)
+        pixels = shrink(np.where(bold, np.uint8(0), np.uint8(255)), PIXELS)
+        return Panel(title, data_address("png", encode_picture(pixels)))
 
     def outlined(self, title: str, mask: Mask) -> Panel:
         """The mask on the original, with the reference."""
         masks = [(mask, style_of(0)), *([] if self.reference is None else [(self.reference, REFERENCE)])]
         outlines = [(self._path(mask), style) for mask, style in masks]
-        title += "" if mask.any() else ": none found"
+        title += "" if mask.any() else " (none found)"
         return self.picture(title, self.original)._replace(outlines=outlines)
 
     def _path(self, mask: Mask) -> str:

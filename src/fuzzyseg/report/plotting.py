@@ -2,12 +2,13 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -25,11 +26,14 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.edgecolor": "#66707a",
     "legend.frameon": False,
-    "legend.handlelength": 3.5,
+    "legend.handlelength": 3.0,
+    "axes.titley": 1.0,
     "lines.scale_dashes": False,
     "lines.markersize": 4,
 }
 _COLUMNS = 3
+#: A generous width of a letter, in inches.
+_LETTER = 0.075
 
 
 @contextmanager
@@ -42,23 +46,40 @@ def plotting() -> Iterator[None]:
         yield
 
 
-def grid(count: int, width: float = 4.8, height: float = 3.0) -> tuple[Figure, list[Axes]]:
-    """A figure of ``count`` panels, each of the given size in inches."""
+def grid(
+    count: int, width: float, height: float, *, legend: Mapping[str, Artist] = {}, names: Sequence[str] = ()
+) -> tuple[Figure, list[Axes]]:
+    """``count`` panels of a size in inches, with room for ``names`` on their left and the legend below.
+
+    The margins are reckoned here, as Matplotlib's own layout would draw everything twice.
+    """
+    left = max(0.7, 0.25 + _LETTER * _longest(names))
     columns, rows = min(count, _COLUMNS), -(-count // _COLUMNS)
-    figure = Figure((width * columns, height * rows), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+    across, down = left + width + 0.2, 0.3 + height + 0.5
+    key_width = 0.75 + _LETTER * _longest(legend)
+    whole_width = max(columns * across, key_width)
+    keys_across = int(whole_width / key_width)
+    whole_height = rows * down + 0.24 * -(-len(legend) // keys_across)
+    figure = Figure((whole_width, whole_height))
+    for number in range(count):
+        row, column = divmod(number, columns)
+        inches = column * across + left, whole_height - (row + 1) * down + 0.5, width, height
+        figure.add_axes(tuple(np.divide(inches, [whole_width, whole_height] * 2)))
+    if legend:
+        figure.legend(list(legend.values()), list(legend), loc="lower center", ncols=keys_across, borderpad=0)
+    return figure, figure.axes
+
+
+def _longest(texts: Iterable[str]) -> int:
+    return max((len(words) for text in texts for words in text.splitlines()), default=0)
 
 
 def line(style: Style) -> dict[str, Any]:
     return {"color": style.colour, "linestyle": (0, style.dashes) if style.dashes else "-"}
 
 
-def add_legend(figure: Figure, styles: Mapping[str, Style]) -> None:
-    """Below the panels, in room of its own."""
-    handles = [Line2D([], [], marker=style.marker, **line(style)) for style in styles.values()]
-    columns = max(1, int(figure.get_figwidth() / (0.8 + 0.07 * max(map(len, styles)))))
-    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(styles) // columns))
-    figure.legend(handles, list(styles), loc="outside lower center", ncols=columns)
+def key(style: Style) -> Artist:
+    return Line2D([], [], marker=style.marker, **line(style))
 
 
 def thinned(count: int, most: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fuzzyseg.report.plotting import add_legend, grid, line, to_svg
+from fuzzyseg.report.plotting import grid, key, line, to_svg
 from fuzzyseg.report.study import MEASURES, Figure, Study
 from fuzzyseg.report.styles import style_of
 
@@ -29,7 +29,7 @@ def sweep_charts(study: Study) -> Iterator[Figure]:
     for number, (across, lines) in enumerate(curves.items(), 1):
         if svg := _chart(study, across, lines):
             caption = (
-                "Means with 95% intervals. Where intervals overlap widely, the setting matters little. "
+                "Means with 95% intervals. Look for a plateau, where the setting matters little. "
                 "The highest point flatters: the table of chosen settings gives its score on other patients."
             )
             if len(lines) > MOST_CURVES:
@@ -54,21 +54,23 @@ def _chart(study: Study, across: str, lines: dict[str, dict[str, Any]]) -> str:
     numeric = all(type(value) in (int, float) for value in values)
     ticks = list(dict.fromkeys(map(_spelt, values)))
     styles = {curve: style_of(number) for number, curve in enumerate(lines)}
-    figure, all_axes = grid(len(blocks))
+    figure, all_axes = grid(
+        len(blocks), 3.8, 2.3, legend={curve: key(style) for curve, style in styles.items()}
+    )
     for axes, (dataset, (measure, block)) in zip(all_axes, blocks.items(), strict=True):
         for curve, points in lines.items():
             x = pd.Series({name: v if numeric else ticks.index(_spelt(v)) for name, v in points.items()})
             x = x.sort_values()
             mean, low, high = block.loc[x.index].to_numpy(float).T
             axes.plot(x, mean, marker=styles[curve].marker, **line(styles[curve]))
-            axes.vlines(x, low, high, color=styles[curve].colour, linewidth=1)
+            axes.vlines(x, low, high, color=styles[curve].colour, linewidth=0.8)
+            axes.plot([*x, *x], [*low, *high], "_", color=styles[curve].colour, markersize=7)
         if not numeric:
             axes.set_xticks(range(len(ticks)), ticks)
         axes.set(xlabel=across, ylabel=words[measure], title=study.title(dataset))
-    add_legend(figure, styles)
     return to_svg(figure)
 
 
 def _spelt(value: Any) -> str:
     """A swept value may be a whole stage."""
-    return "\n".join(map(str, value.values())) if isinstance(value, dict) else str(value).lower()
+    return " ".join(map(str, value.values())) if isinstance(value, dict) else str(value).lower()

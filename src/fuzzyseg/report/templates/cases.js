@@ -39,7 +39,7 @@ function caseList(root) {
   function resultOf(method, row) {
     const wrong = method.correct[row] === 0;
     const score = html("span", { className: wrong ? "wrong" : "" }, `${wrong ? "✗ " : ""}${decimal(method.score[row])}`);
-    return [score, " ", html("small", {}, decoded(method.note, row))];
+    return [html("small", {}, decoded(method.note, row)), " ", score];
   }
 
   function arrange() {
@@ -105,7 +105,7 @@ function caseList(root) {
       layer.classList.toggle("off", !box.checked);
       layers.push(layer);
       const swatch = svg("svg", { class: "swatch" }, svg("path", { class: "outline", d: "M4 8H36", ...stroked(style) }));
-      return html("label", {}, box, swatch, html("span", { className: "name" }, name), ...result);
+      return html("label", {}, box, swatch, html("span", { className: "name" }, ...breakable(name)), ...result);
     });
     const facts = html("p", { className: "facts" }, `${item.shape[1]} × ${item.shape[0]} pixels · SHA-256 ${item.checksum}`);
     return [drawPicture(item, layers), html("div", { className: "legend" }, ...legend), facts];

@@ -2,7 +2,7 @@
 // What both pages share: finding a case's picture and masks in the packs, and drawing them.
 
 const SVG = "http://www.w3.org/2000/svg";
-const MOST_PACKS = 64;
+const MOST_PACKS = 32;
 const packs = new Map();
 let definitions = 0;
 
