@@ -126,13 +126,11 @@ def test_a_picked_cluster_counts_from_one():
 
 def test_stages_swap_between_papers_and_may_be_left_out():
     image, mask = scan()
-    for changes in (
-        {"refine": "level-set"},
-        *({stage: None} for stage in ("preprocess", "stretch", "quantize", "label", "refine")),
-    ):
-        assert (
-            dice(fuzzyseg.segment(image, "cyst-fcm", **{"quantize": {"clusters": 4}} | changes), mask) > 0.85
-        ), changes
+    left_out = ({stage: None} for stage in ("preprocess", "quantize", "refine"))
+    for changes in ({"refine": "level-set"}, {"stretch": None, "quantize": {"clusters": 4}}, *left_out):
+        assert dice(fuzzyseg.segment(image, "cyst-fcm", **changes), mask) > 0.85, changes
+    unchosen = fuzzyseg.segment(image, "cyst-fcm", label=None, refine=None)
+    assert np.array_equal(unchosen, unchosen.fields["classes"][unchosen.fields["image"]] == 0)
     brain = phantom("brain", 0)
     assert len(fuzzyseg.segment(brain.image, "brain-fcm", quantize="art2").fields["centres"]) > 4
 

@@ -66,8 +66,8 @@ def _describe(session: Any, model: str) -> Locator:
     return Locator(logits, session.get_inputs()[0].shape[-1], threshold, known, facts)
 
 
-def map_lesion(original: Image, locator: Locator, close_up: bool = True) -> Floats:
-    """Look at the whole scan, then closely and in a mirror at its strongest region, and blend the two."""
+def map_lesion(original: Image, locator: Locator, close_up: bool = True, seed: Point | None = None) -> Floats:
+    """Look at the whole scan, then closely and in a mirror at its strongest region or the seed; blend the two."""
     lesion_map = np.zeros((GRID, GRID), np.float32)
 
     def blend(chance: Floats, box: Box, weight: float) -> None:
@@ -78,7 +78,13 @@ def map_lesion(original: Image, locator: Locator, close_up: bool = True) -> Floa
     first = _chance(locator.logits(resample(crop(original, whole), locator.side)))
     blend(first, whole, 1)
     if close_up:
-        best = max(trace(first >= first.max() / 2), key=lambda outline: _weight(first, outline))
+        outlines = trace(first >= first.max() / 2)
+        if seed is not None:
+            place = np.subtract(seed, whole[:2]) * len(first) // np.subtract(whole[2:], whole[:2])
+            point = place.clip(0, len(first) - 1)
+            under = [outline for outline in outlines if signed_distance(outline, tuple(point)) >= 0]
+            outlines = under or [point[None].astype(np.int32)]
+        best = max(outlines, key=lambda outline: _weight(first, outline))
         corner, extent = np.reshape(cv2.boundingRect(best), (2, 2)) / len(first)
         box = close_up_box(corner, extent, whole)
         mirrored = cv2.flip(resample(crop(original, box), locator.side), 1)
@@ -88,6 +94,7 @@ def map_lesion(original: Image, locator: Locator, close_up: bool = True) -> Floa
 
 def locate(
     original: Image,
+    seed: Point | None = None,
     *,
     model: ModelFile,
     threshold: Annotated[
@@ -104,7 +111,7 @@ def locate(
     locator = open_locator(model)
     if original.min() == original.max():
         return Located(np.zeros((GRID, GRID), np.float32), 0.0, found=False, seen=False)
-    lesion_map = map_lesion(original, locator, close_up)
+    lesion_map = map_lesion(original, locator, close_up, seed)
     confidence = min(float(lesion_map.max()), 1.0)
     return Located(
         lesion_map,
