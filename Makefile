@@ -30,10 +30,11 @@ benchmark: .venv/installed-dev
 	$(PYTHON) -m venv .venv
 	$(INSTALL) -r requirements/run.txt
 	$(INSTALL) --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/installed-dev: requirements/dev.txt .venv/installed
-	$(INSTALL) --no-compile -r requirements/dev.txt
+	$(INSTALL) -r requirements/dev.txt
 	touch $@
 
 # Kept apart, because with the plug-in installed every start of Snakemake calls Slurm.

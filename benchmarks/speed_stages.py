@@ -84,7 +84,7 @@ def peer_level_set(image, start):
     edges = sitk.BoundedReciprocal(
         sitk.GradientMagnitudeRecursiveGaussian(sitk.GetImageFromArray(image.astype("f4")), 1.5)
     )
-    front = sitk.GetImageFromArray(np.where(start, -3, 3).astype("f4"))
+    front = sitk.Cast(sitk.GetImageFromArray(np.where(start, -3.0, 3.0)), edges.GetPixelID())
     return (
         sitk.GetArrayFromImage(sitk.GeodesicActiveContourLevelSet(front, edges, 0.0, 1.0, 1.0, 1.0, 110)) < 0
     )

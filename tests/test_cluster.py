@@ -15,7 +15,9 @@ def test_the_demo_through_sbatch_equals_a_local_run(tmp_path):
     fuzzyseg = install(tmp_path / "env", build_wheel(tmp_path / "wheel"))
     site = ["--profile", "slurm", "--account", "lab", "--partition", "main", *QUICK_POLLING]
     subprocess.run([fuzzyseg, "demo", "--out", "cluster", *site], cwd=tmp_path, check=True)
-    subprocess.run([fuzzyseg, "demo", "--out", "local", "--until", "tables"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [fuzzyseg, "demo", "--out", "local", "--until", "tables", "masks"], cwd=tmp_path, check=True
+    )
     assert outcome(tmp_path / "cluster") == outcome(tmp_path / "local")
     assert (tmp_path / "cluster" / "report.html").exists()
 

@@ -12,6 +12,7 @@ from skimage.draw import ellipse
 from skimage.measure import points_in_poly, regionprops
 
 from fuzzyseg.stages.measure import measure, sizes
+from fuzzyseg.stages.regions import regions
 
 EIGHT = np.ones((3, 3))
 
@@ -83,9 +84,8 @@ def test_a_pixel_and_a_row():
 
 def test_the_outline_encloses_the_lesion():
     mask = oval((20, 45), 0.4)
-    (lesion,) = measure(mask, grey_for(mask)).lesions
     points = np.argwhere(np.ones_like(mask))[:, ::-1]
-    assert np.array_equal(points_in_poly(points, lesion["outline"]).reshape(mask.shape), mask)
+    assert np.array_equal(points_in_poly(points, regions(mask)[0].outline()).reshape(mask.shape), mask)
 
 
 def test_depth_counts_from_the_scanned_area():

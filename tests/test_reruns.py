@@ -19,7 +19,9 @@ def test_methods_share_their_common_jobs_and_a_second_run_does_nothing(tmp_path)
         3,
         {"cyst-art2": {}, "m": {"preset": "cyst-fcm", "sweep": {"refine.knots": [8, 32]}}, "cyst-fcm": {}},
     )
-    assert run_here(config) == dict(zip([*CHAIN, "tables"], [1, 1, 1, 2, 2, 3, 3, 3, 1], strict=True))
+    assert run_here(config) == dict(
+        zip([*CHAIN, "tables", "masks"], [1, 1, 1, 2, 2, 3, 3, 3, 1, 1], strict=True)
+    )
     assert not run_here(config)
 
 
@@ -27,16 +29,16 @@ def test_a_setting_reruns_what_follows_it_and_can_be_taken_back(tmp_path):
     run_here(study(tmp_path, 3, {"m": "cyst-fcm"}))
     before = outcome(tmp_path / "results")
     changed = study(tmp_path, 3, {"m": {"preset": "cyst-fcm", "refine": {"knots": 5}}})
-    assert run_here(changed).keys() == {"refine", "measure", "score", "tables"}
+    assert run_here(changed).keys() == {"refine", "measure", "score", "tables", "masks"}
     assert outcome(tmp_path / "results") != before
-    assert run_here(study(tmp_path, 3, {"m": "cyst-fcm"})) == {"tables": 1}
+    assert run_here(study(tmp_path, 3, {"m": "cyst-fcm"})) == {"tables": 1, "masks": 1}
     assert outcome(tmp_path / "results") == before
 
 
 def test_one_image_reruns_one_shard(tmp_path):
     config, scans = study(tmp_path, 10, shard_size=4), tmp_path / "scans"
     assert run_here(config)["load"] == 4
-    one_shard = dict.fromkeys([*CHAIN, "tables"], 1)
+    one_shard = dict.fromkeys([*CHAIN, "tables", "masks"], 1)
     save(scans / "new.png", scan(20)[0])
     assert run_here(config) == one_shard
     # Replaced by an older file, as unzip does.
@@ -124,7 +126,7 @@ def test_a_lost_or_cut_result_is_written_again(tmp_path):
         lambda: (results / "e/cases.csv").write_text("data"),
     ):
         harm()
-        assert run_here(config) == {"tables": 1}
+        assert run_here(config).total() == 1
         assert outcome(results) == before
 
 

@@ -43,6 +43,12 @@ def test_the_bootstrap_is_seeded_and_near_the_normal_interval():
     )
 
 
+def test_the_bootstrap_equals_scipys():
+    values = np.random.default_rng(0).exponential(size=500)
+    expected = stats.bootstrap((values,), np.mean, n_resamples=1000, method="percentile", rng=0)
+    assert statistics.mean(values, np.arange(500))[1:] == pytest.approx(expected.confidence_interval)
+
+
 def test_mcnemar_by_hand():
     # Two discordant pairs against ten: twice the binomial tail, 2 × (1 + 12 + 66) / 4096.
     assert statistics.mcnemar([1] * 10 + [-1] * 2 + [0] * 30, range(42)) == pytest.approx(158 / 4096)

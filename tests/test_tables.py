@@ -10,6 +10,9 @@ from workbench import run_here, save, scan, study, table
 from fuzzyseg.evaluation.formats import Shown, to_csv, to_latex, to_markdown
 
 PLUGIN = """
+def invert(image):
+    return 255 - image
+
 def picky(mask, original, *, limit: int = 0):
     if original[0, 0] == limit:
         raise ValueError("not this one")
@@ -107,6 +110,14 @@ def test_a_users_stage_plugs_in_and_its_failure_counts_as_wrong(tmp_path):
         cases.loc[1, ["status", "dice"]].tolist() == ["failed", 0]
         and "not this one" in cases.loc[1, "message"]
     )
+
+
+def test_a_users_preprocessing_reaches_the_clustering(tmp_path):
+    save(tmp_path / "scans" / "a.png", 255 - scan()[0])
+    save(tmp_path / "scans" / "a_mask.png", scan()[1])
+    (tmp_path / "negative.py").write_text(PLUGIN)
+    run_here(study(tmp_path, methods={"m": {"preset": "cyst-fcm", "preprocess": "negative.py:invert"}}))
+    assert table(tmp_path, "cases").loc[0, "dice"] > 0.9
 
 
 def test_seeds_mark_a_run_as_assisted(tmp_path):

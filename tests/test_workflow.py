@@ -15,7 +15,7 @@ from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.run import start
 
 #: The report has tests of its own.
-NO_REPORT = ("--until", "tables")
+NO_REPORT = ("--until", "tables", "masks")
 
 
 def snakemake(folder, *arguments):

@@ -68,13 +68,13 @@ def run_here(config, out=None):
             rule, arguments, inputs = path.parents[1].name, [path.parent.name], []
         elif path.parent.name == "trained":
             rule, arguments, inputs = "train", [path.name], dag.train_inputs(SimpleNamespace(key=path.name))
-        elif path.suffix == ".zip":
+        elif path.suffix == ".shard":
             rule, arguments = path.parent.name, path.stem.split("-")
             inputs = dag.node_inputs(rule, SimpleNamespace(key=arguments[0], shard=arguments[1]))
         else:
             rule, *arguments = path.parts[-3:]
             key = SimpleNamespace(key=path.name)
-            inputs = dag.tables_inputs(key) if rule == "tables" else [dag.work.model(path.name)]
+            inputs = [dag.work.model(path.name)] if rule == "models" else getattr(dag, f"{rule}_inputs")(key)
         for needed in inputs:
             make(needed)
         jobs.run(dag.work, rule, *arguments)

@@ -58,6 +58,9 @@ class Dag:
     def tables_inputs(self, wildcards: Any) -> list[str]:
         return self._stores(wildcards.key, "load")
 
+    def masks_inputs(self, wildcards: Any) -> list[str]:
+        return self._stores(wildcards.key)
+
     def report_inputs(self, wildcards: Any) -> list[str]:
         tables = self._spec(wildcards.key)["tables"]
         stamps = [str(self.work.stamp("tables", name, key)) for name, key in tables.items()]

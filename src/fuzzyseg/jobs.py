@@ -23,6 +23,7 @@ _SHARD_JOBS = {
 #: The rules that write visible results, and leave a stamp.
 _PUBLISHERS = {
     "tables": ("fuzzyseg.evaluation.publish", "publish_experiment"),
+    "masks": ("fuzzyseg.experiment.masks", "publish_masks"),
     "report": ("fuzzyseg.report.build", "build_report"),
 }
 

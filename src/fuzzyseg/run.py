@@ -43,6 +43,7 @@ class Run:
         """The rule, name and key of each visible result."""
         return [
             *(("tables", name, key) for name, key in self.plan.tables.items()),
+            *(("masks", name, key) for name, key in self.plan.masks.items()),
             *(("models", name, key) for name, key in self.plan.models.items()),
             *([("report", "report", self.plan.report)] if self.plan.report else []),
         ]
@@ -84,8 +85,8 @@ def start(config_path: Path, results: Path) -> Run:
         partial.unlink(missing_ok=True)
     run = Run(work, make_plan(config, work), lock)
     for rule, name, key in run.stamps:
-        folder = {"tables": results / name, "models": results / "models", "report": results}[rule]
-        if (stamp := work.stamp(rule, name, key)).exists() and not intact(folder):
+        folder = {"models": results / "models", "report": results}.get(rule, results / name)
+        if (stamp := work.stamp(rule, name, key)).exists() and not intact(folder, rule):
             stamp.unlink()
     return run
 

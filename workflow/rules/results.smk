@@ -1,25 +1,19 @@
 # These write files whose names depend on the cases, so their declared output is a stamp.
+for result, inputs in {
+    "tables": dag.tables_inputs,
+    "masks": dag.masks_inputs,
+    "report": dag.report_inputs,
+}.items():
 
-
-rule tables:
-    input:
-        unchanging(dag.tables_inputs),
-    output:
-        str(work.stamp("tables", "{name}", "{key}")),
-    log:
-        log_of("tables/{name}-{key}"),
-    localrule: True
-    shell:
-        job("name", "key")
-
-
-rule report:
-    input:
-        unchanging(dag.report_inputs),
-    output:
-        str(work.stamp("report", "{name}", "{key}")),
-    log:
-        log_of("report/{name}-{key}"),
-    localrule: True
-    shell:
-        job("name", "key")
+    rule:
+        name:
+            result
+        input:
+            unchanging(inputs),
+        output:
+            str(work.stamp(result, "{name}", "{key}")),
+        log:
+            log_of(f"{result}/{{name}}-{{key}}"),
+        localrule: True
+        shell:
+            job("name", "key")

@@ -1,12 +1,10 @@
 """``fuzzyseg segment``: files in; masks, overlays and measurements out. It needs no Snakemake."""
 
-import csv
-import io
 import json
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -17,7 +15,7 @@ import yaml
 from fuzzyseg.api import changed_preset, checked_spacing
 from fuzzyseg.commands.choice import default_preset
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.cells import as_text
+from fuzzyseg.data.cells import csv_text
 from fuzzyseg.data.datasets import entries_from_paths
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.png import encode_mask
@@ -75,7 +73,7 @@ def main(
         raise InputError(f"--seed is a point in one image, but {len(entries)} were given")
 
     problems, notes = [], set()
-    with publishing(out, keep_others=True, ledger=_LEDGER) as outputs:
+    with publishing(out, _LEDGER, keep_others=True) as outputs:
         outputs.claim("measurements.csv")
         memory = json.loads((out / _MEMORY).read_bytes())["inputs"] if (out / _MEMORY).exists() else {}
         named = _named(entries, memory, out)
@@ -235,20 +233,5 @@ def _write_tables(outputs: Outputs, memory: dict[str, Any]) -> None:
         outputs.write("volumes.csv", _csv(volumes, _VOLUME_COLUMNS))
 
 
-def _csv(rows: Iterable[dict[str, Any]], columns: list[str]) -> str:
-    def cell(value: Any) -> Any:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        return (
-            as_text(value)
-            if isinstance(value, str)
-            else f"{value:.7g}"
-            if isinstance(value, float)
-            else value
-        )
-
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [columns, *([cell(row.get(name)) for name in columns] for row in rows)]
-    )
-    return text.getvalue()
+def _csv(rows: list[dict[str, Any]], columns: list[str]) -> str:
+    return csv_text({name: [row.get(name) for row in rows] for name in columns})

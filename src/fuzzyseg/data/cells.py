@@ -8,7 +8,7 @@ import os
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -35,6 +35,23 @@ class Row(dict[str, str]):
 def as_text(value: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{value}" if _FORMULA.match(value) else value
+
+
+def csv_text(columns: Mapping[str, Iterable[object]]) -> str:
+    """A table of results. What is undefined is an empty cell, and truth values are yes and no."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(as_text, columns))
+    writer.writerows(zip(*(map(_written, cells) for cells in columns.values()), strict=True))
+    return text.getvalue()
+
+
+def _written(value: object) -> object:
+    if isinstance(value, float):
+        return "" if value != value else int(value) if value.is_integer() else f"{value:.7g}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return as_text(value) if isinstance(value, str) else value
 
 
 def from_text(value: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fuzzyseg.data.cells import as_text
+from fuzzyseg.data.cells import csv_text
 
 #: Columns that readers are spared where they hold only this.
 _UNREMARKABLE = {"failed": 0, "missing": 0, "seen": 0, "unlabelled": 0, "assisted": "no", "synthetic": "no"}
@@ -30,16 +30,8 @@ class Shown:
     rows: list[list[str]]
 
 
-def to_csv(frame: pd.DataFrame, header: bool = True) -> str:
-    """An undefined figure is an empty cell. Text that a spreadsheet would run gets an apostrophe."""
-    columns = {}
-    for name, column in frame.items():
-        if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
-            column = column.astype("Int64")
-        elif not pd.api.types.is_numeric_dtype(column):
-            column = column.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
-        columns[as_text(str(name))] = column
-    return pd.DataFrame(columns).to_csv(index=False, header=header, float_format="%.7g", lineterminator="\n")
+def to_csv(frame: pd.DataFrame) -> str:
+    return csv_text({str(name): column.tolist() for name, column in frame.items()})
 
 
 def show(frame: pd.DataFrame, caption: str) -> Shown:

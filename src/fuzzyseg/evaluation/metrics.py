@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from fuzzyseg.stages.fields import Mask
+
+#: Up to this many pairs of border points, measuring them all is quicker than a tree.
+_MOST_PAIRS = 2_000_000
 
 
 def overlap(found: Mask, reference: Mask) -> dict[str, float]:
@@ -36,11 +38,30 @@ def hd95(found: Mask, reference: Mask, spacing: Sequence[float] | None = None) -
         return math.nan
     if not found.any():
         return math.hypot(*(found.shape * scale))
-    borders = [border_points(mask) * scale for mask in (found, reference)]
     return max(
-        float(np.percentile(KDTree(target, balanced_tree=False).query(source)[0], 95))
-        for source, target in (borders, borders[::-1])
+        _percentile_95(distances)
+        for distances in _nearest(border_points(found), border_points(reference), scale)
     )
+
+
+def _nearest(first: NDArray, second: NDArray, scale: NDArray) -> list[NDArray]:
+    """From each point to the nearest of the other set, both ways."""
+    first, second = first - first[0], second - first[0]
+    norms = [(points * points).sum(axis=1) for points in (first, second)]
+    # Single precision is exact for whole numbers below 2**24.
+    if len(first) * len(second) <= _MOST_PAIRS and np.ptp(scale) == 0 and max(map(np.max, norms)) < 2**22:
+        left = np.column_stack([first, norms[0], np.ones(len(first))]).astype(np.float32)
+        right = np.column_stack([-2 * second, np.ones(len(second)), norms[1]]).astype(np.float32)
+        squared = left @ right.T
+        return [np.sqrt(squared.min(axis=axis), dtype=float) * scale[0] for axis in (1, 0)]
+    from scipy.spatial import KDTree
+
+    return [KDTree(to * scale).query(start * scale)[0] for start, to in ((first, second), (second, first))]
+
+
+def _percentile_95(values: NDArray) -> float:
+    """As numpy.percentile, without its overhead."""
+    return float(np.interp(0.95 * (len(values) - 1), np.arange(len(values)), np.sort(values)))
 
 
 def border_points(mask: Mask) -> NDArray[np.intp]:

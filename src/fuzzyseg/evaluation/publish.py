@@ -1,4 +1,4 @@
-"""The job that writes an experiment's folder: its tables, masks and provenance, and nothing stale."""
+"""The job that writes an experiment's folder: its tables and provenance, and nothing stale."""
 
 import json
 import platform
@@ -12,7 +12,7 @@ from fuzzyseg.evaluation import statistics
 from fuzzyseg.evaluation.cases import collect, flags_as_words
 from fuzzyseg.evaluation.formats import to_csv, to_latex, to_markdown
 from fuzzyseg.evaluation.tables import make_tables
-from fuzzyseg.experiment.outputs import Outputs, publishing
+from fuzzyseg.experiment.outputs import publishing
 from fuzzyseg.experiment.store import Reader
 from fuzzyseg.experiment.work import DIGEST, Work
 
@@ -34,7 +34,7 @@ def publish_experiment(work: Work, key: str) -> None:
     scores = collect(work, spec)
     tables = make_tables(scores, spec)
     cases = scores.cases
-    with publishing(work.results / spec["name"]) as outputs:
+    with publishing(work.results / spec["name"], "tables") as outputs:
         outputs.write("cases.csv", to_csv(flags_as_words(cases.drop(columns=["unit", "entry"]))))
         for name, frame in (("measurements", scores.lesions), ("volumes", scores.volumes)):
             if len(frame):
@@ -43,7 +43,6 @@ def publish_experiment(work: Work, key: str) -> None:
             outputs.write(f"{table.name}.csv", to_csv(table.frame))
             outputs.write(f"{table.name}.md", to_markdown(table.shown))
             outputs.write(f"{table.name}.tex", to_latex(table.shown))
-        _write_pictures(outputs, work, spec)
         outputs.write("inputs.csv", to_csv(_checksums(work, spec)))
         outputs.write("provenance.json", json.dumps(provenance(spec), indent=1))
         faults = cases[cases["status"] != "ok"]
@@ -53,26 +52,6 @@ def publish_experiment(work: Work, key: str) -> None:
             "failed": int((faults["status"] != "unreadable").sum()),
         }
         outputs.write(DIGEST, json.dumps(digest))
-
-
-def _write_pictures(outputs: Outputs, work: Work, spec: dict[str, Any]) -> None:
-    for dataset, data in spec["datasets"].items():
-        for shard in data["shards"]:
-            for method, node in data["scores"].items():
-                store = Reader(work.store(node, shard))
-                for case, record in enumerate(store.index):
-                    if "png" in record:
-                        outputs.write(
-                            f"masks/{dataset}/{method}/{record['row']['case']}.png", store.get(case, "png")
-                        )
-            for method, node in data["overlays"].items():
-                store = Reader(work.store(node, shard))
-                for case, record in enumerate(store.index):
-                    for file in record.keys() - {"case"}:
-                        folder, suffix = file.split(".")
-                        outputs.write(
-                            f"{folder}/{dataset}/{method}/{record['case']}.{suffix}", store.get(case, file)
-                        )
 
 
 def _checksums(work: Work, spec: dict[str, Any]) -> pd.DataFrame:

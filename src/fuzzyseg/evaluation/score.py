@@ -83,7 +83,7 @@ def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
     row["mask_id"] = (
         "m" + hashlib.sha256(repr(mask.shape).encode() + np.packbits(mask).tobytes()).hexdigest()[:16]
     )
-    record = {"row": row, "lesions": lesions, "png": encode_mask(mask)}
+    record = {"row": row, "lesions": lesions, "case": row["case"], "masks.png": encode_mask(mask)}
     return (
         record if edges else record | {"outline": json.dumps(polygons(mask), separators=(",", ":")).encode()}
     )

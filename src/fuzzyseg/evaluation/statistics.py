@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 RESAMPLES = 1000
 SEED = 0
@@ -55,17 +54,12 @@ def _resampled(statistic: Callable[[NDArray], Any], count: int) -> Estimate:
     everyone = np.arange(count)
     if count < 2:
         return Estimate(float(statistic(everyone)))
+    rng, batch = np.random.default_rng(SEED), max(1, 2**17 // count)
+    sizes = [min(batch, RESAMPLES - done) for done in range(0, RESAMPLES, batch)]
+    # A resample that lacks one kind of case has no statistic.
     with np.errstate(invalid="ignore"):
-        result = stats.bootstrap(
-            (everyone,),
-            lambda drawn, axis: np.nan_to_num(statistic(drawn), nan=-np.inf),
-            n_resamples=RESAMPLES,
-            batch=max(1, 2**19 // count),
-            method="percentile",
-            rng=SEED,
-        )
-    drawn = result.bootstrap_distribution
-    return Estimate(float(statistic(everyone)), *np.percentile(drawn[np.isfinite(drawn)], [2.5, 97.5]))
+        drawn = np.concatenate([statistic(rng.integers(0, count, (size, count))) for size in sizes])
+    return Estimate(float(statistic(everyone)), *np.nanpercentile(drawn, [2.5, 97.5]))
 
 
 def mean(values: ArrayLike, patients: ArrayLike) -> Estimate:
@@ -83,6 +77,8 @@ def mcnemar(differences: ArrayLike, patients: ArrayLike) -> float:
     sums, _ = _by_patient(differences, patients)
     if not len(sums):
         return math.nan
+    from scipy import stats  # slow to import, and a single method needs no test
+
     return stats.binomtest(int((sums > 0).sum()), int((sums != 0).sum())).pvalue if sums.any() else 1.0
 
 
@@ -91,6 +87,8 @@ def wilcoxon(differences: ArrayLike, patients: ArrayLike) -> float:
     sums, counts = _by_patient(differences, patients)
     if not len(sums):
         return math.nan
+    from scipy import stats
+
     return stats.wilcoxon((sums / counts)[sums != 0]).pvalue if np.count_nonzero(sums) > 1 else 1.0
 
 

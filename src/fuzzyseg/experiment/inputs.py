@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from fuzzyseg.experiment.loaded import DERIVED, derived
 from fuzzyseg.experiment.store import Reader
 from fuzzyseg.experiment.work import Work
 
@@ -24,9 +25,9 @@ class Inputs:
 
     def fields(self, case: int) -> dict[str, Any]:
         fields = {name: self.readers[node].get(case, name) for name, node in self._sources.items()}
-        # An image is stored again only where a stage has changed it.
-        if unchanged := [name for name in ("image", "original") if name in fields and fields[name] is None]:
-            fields |= dict.fromkeys(unchanged, self.loaded.get(case, "image"))
+        if unchanged := [name for name in DERIVED if name in fields and fields[name] is None]:
+            image = self.loaded.get(case, "image")
+            fields |= {name: derived(name, image) for name in unchanged}
         return fields
 
     def fault(self, case: int) -> dict[str, str] | None:

@@ -17,7 +17,7 @@ def run_stage(work: Work, node: str, shard: str) -> None:
     step = Step(**inputs.spec["step"])
     load_function(step.target)
     step_for = (
-        _with_trained_model(step, inputs, work) if "training" in inputs.spec else lambda case: (step, {})
+        with_trained_model(step, inputs, work) if "training" in inputs.spec else lambda case: (step, {})
     )
     batches = inputs.entries() if step.stage == "link" else ([case] for case in range(len(inputs)))
     with writing(work.store(node, shard)) as store:
@@ -48,7 +48,7 @@ def _attempt(step: Step, inputs: Inputs, cases: list[int]) -> list[Fields]:
     return [record | {"seconds": seconds} for record in records]
 
 
-def _with_trained_model(step: Step, inputs: Inputs, work: Work) -> Callable[[int], tuple[Step, Fields]]:
+def with_trained_model(step: Step, inputs: Inputs, work: Work) -> Callable[[int], tuple[Step, Fields]]:
     """Give each patient the fold's model that never saw them. Without folds, mark the patients trained on."""
     *fold_models, whole = inputs.spec["training"]["models"]
     trained_on = [

@@ -8,7 +8,7 @@ from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.listing import shard_entries
-from fuzzyseg.experiment.loaded import loaded_fields
+from fuzzyseg.experiment.loaded import read_fields
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
 
@@ -22,8 +22,7 @@ def load_shard(work: Work, node: str, shard: str) -> None:
                 records = []
                 for case in read_cases(entry, **options):
                     seed = spec["seeds"].get(case.name)
-                    fields = loaded_fields(case, replace(entry, seed=tuple(seed)) if seed else entry)
-                    del fields["original"]  # the same array as the image
+                    fields = read_fields(case, replace(entry, seed=tuple(seed)) if seed else entry)
                     records.append({"case": case.name, "reference": case.reference, **fields})
                 shared = {"entry": entry.case, "lesion": entry.lesion, "checksum": _checksum(entry)}
             except InputError as error:

@@ -4,10 +4,22 @@ from typing import Any
 
 from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.errors import InputError
+from fuzzyseg.stages.fields import Image
 from fuzzyseg.stages.raster import count_greys
+
+#: Fields that follow from the loaded image, and so are stored only where a stage has changed them.
+DERIVED = ("image", "original", "histogram")
 
 
 def loaded_fields(case: Case, entry: Entry) -> dict[str, Any]:
+    return read_fields(case, entry) | {name: derived(name, case.image) for name in DERIVED}
+
+
+def derived(name: str, image: Image) -> Any:
+    return count_greys(image) if name == "histogram" else image
+
+
+def read_fields(case: Case, entry: Entry) -> dict[str, Any]:
     """What the stages may know of a case."""
     rows, columns = case.image.shape
     if entry.seed and not (0 <= entry.seed[0] < columns and 0 <= entry.seed[1] < rows):
@@ -16,9 +28,7 @@ def loaded_fields(case: Case, entry: Entry) -> dict[str, Any]:
         )
     return {
         "image": case.image,
-        "original": case.image,
         "shape": case.image.shape,
-        "histogram": count_greys(case.image),
         "spacing": case.spacing,
         "slice_mm": case.slice_mm,
         "region": case.region,

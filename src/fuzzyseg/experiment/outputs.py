@@ -17,7 +17,7 @@ from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.work import HIDDEN
 
 
-def own_files(root: Path, ledger: str = "files") -> dict[str, str]:
+def own_files(root: Path, ledger: str) -> dict[str, str]:
     """Each file that was made here, with a token of its content; the token is empty while it is being written."""
     files = {}
     with (
@@ -30,14 +30,14 @@ def own_files(root: Path, ledger: str = "files") -> dict[str, str]:
     return files
 
 
-def intact(root: Path, ledger: str = "files") -> bool:
+def intact(root: Path, ledger: str) -> bool:
     """Whether every file that was made is still there, at its full size."""
     try:
         files = own_files(root, ledger)
         sizes = (
             os.stat(f"{root}/{name}").st_size == int(token.partition(":")[0]) for name, token in files.items()
         )
-        return bool(files) and all(sizes)
+        return (root / HIDDEN / ledger).exists() and all(sizes)
     except (OSError, ValueError):
         return False
 
@@ -82,8 +82,11 @@ class Outputs:
 
 
 @contextmanager
-def publishing(root: Path, *, keep_others: bool = False, ledger: str = "files") -> Iterator[Outputs]:
-    """Write into a folder. At the end, earlier files that were not written again are removed, unless kept."""
+def publishing(root: Path, ledger: str, *, keep_others: bool = False) -> Iterator[Outputs]:
+    """Write into a folder. At the end, earlier files that were not written again are removed, unless kept.
+
+    Each ``ledger`` lists the files of one writer, so that several can share a folder.
+    """
     (root / HIDDEN).mkdir(parents=True, exist_ok=True)
     path = root / HIDDEN / ledger
     with FileLock(f"{path}.lock"):

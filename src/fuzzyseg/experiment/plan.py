@@ -17,7 +17,9 @@ from fuzzyseg.experiment.steps import Step
 from fuzzyseg.experiment.verdicts import read_verdicts
 from fuzzyseg.experiment.work import Work
 
-_SCORED = ("mask", "area", "centres", "confidence", "seen", "solids", "lesions", "pedicle")
+#: What applying a stage needs besides what its function reads.
+_ALSO_READ = {"preprocess": ("image",), "link": ("slice_mm", "mask")}
+_SCORED = ("shape", "mask", "centres", "confidence", "seen", "solids", "lesions", "pedicle")
 _SHOWN = ("shape", "original", "region", "modality", "spacing")
 _DRAWN = (*_SHOWN, "mask", "labels", "lesions", "pedicle")
 
@@ -27,6 +29,7 @@ class Plan:
     """The keys of the visible results. Everything else follows from their specs."""
 
     tables: dict[str, str]
+    masks: dict[str, str]
     models: dict[str, str]
     report: str | None
 
@@ -43,15 +46,15 @@ def make_plan(config: Config, work: Work) -> Plan:
     problems.raise_any()
 
     planner = _Planner(config, work, sharded)
-    tables = {}
+    tables, masks = {}, {}
     for name in config.experiments:
         with problems:
-            tables[name] = planner.tables(name)
+            tables[name], masks[name] = planner.experiment(name)
     problems.raise_any()
     models = {name: planner.training(name)["models"][-1] for name in config.models}
     templates = [file_digest(path) for path in sorted((PACKAGE / "report" / "templates").iterdir())]
     key = digest("report", tables, code_key("fuzzyseg.report.build"), templates)
-    return Plan(tables, models, work.save(key, {"tables": tables}) if tables else None)
+    return Plan(tables, masks, models, work.save(key, {"tables": tables}) if tables else None)
 
 
 class _Planner:
@@ -116,18 +119,19 @@ class _Planner:
         for step in method.steps:
             if step.stage == "link" and not self.sharded[dataset].has_volumes:
                 continue
-            reads = (*step.reads, "shape", *(("slice_mm", "mask") if step.stage == "link" else ()))
+            reads = (*step.reads, "shape", *_ALSO_READ.get(step.stage, ()))
             spec: dict[str, Any] = {"sources": {field: writers[field] for field in reads}}
             if (model := step.settings.get("model")) in self.config.models:
                 spec |= {"training": self.training(model), "facts": self.sharded[dataset].facts}
             node = self.node(
                 step.stage, "fuzzyseg.experiment.job", _identity(step), {"step": asdict(step)}, **spec
             )
-            writers |= dict.fromkeys(step.writes, node)
+            writers |= dict.fromkeys(step.provides, node)
             nodes.append(node)
         return writers, nodes
 
-    def tables(self, name: str) -> str:
+    def experiment(self, name: str) -> tuple[str, str]:
+        """The keys of its tables and of its masks."""
         experiment = self.config.experiments[name]
         methods = [method for listed in experiment.methods for method in self.config.methods[listed]]
         self._check_splits(name)
@@ -145,7 +149,9 @@ class _Planner:
                 scores[method.name] = self.node(
                     "score",
                     "fuzzyseg.evaluation.score",
-                    sources={field: writers[field] for field in ("shape", *_SCORED) if field in writers},
+                    sources={
+                        field: writers[field] for field in (*_SCORED, *["area"] * edges) if field in writers
+                    },
                     timed=nodes,
                     assisting=helped,
                     edges={"truth": edge_truth, "tolerance": experiment.tolerance} if edges else None,
@@ -184,7 +190,15 @@ class _Planner:
         ]
         models = {name: asdict(model.training) | model.settings for name, model in self.config.models.items()}
         key = digest(spec, labels, models, code_key("fuzzyseg.evaluation.publish"))
-        return self.work.save(key, {**spec, "methods": described, "models": models})
+        stored = {
+            dataset: {part: data[part] for part in ("shards", "scores", "overlays")}
+            for dataset, data in datasets.items()
+        }
+        masks = {"name": name, "datasets": stored}
+        return (
+            self.work.save(key, {**spec, "methods": described, "models": models}),
+            self.work.save(digest(masks, code_key("fuzzyseg.experiment.masks")), masks),
+        )
 
     def _check_splits(self, name: str) -> None:
         experiment = self.config.experiments[name]

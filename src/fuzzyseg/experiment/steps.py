@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyseg.stages.raster import count_greys
+
 Fields = dict[str, Any]
 
 
@@ -26,6 +28,11 @@ class Step:
     writes: Sequence[str]
     #: The paths behind those settings that name a model file.
     files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def provides(self) -> list[str]:
+        """What it writes. New greys from a user's ``preprocess`` get their histogram counted for them."""
+        return [*dict.fromkeys([*self.writes, *["histogram"] * (self.stage == "preprocess")])]
 
 
 @cache
@@ -52,6 +59,10 @@ def apply(step: Step, fields: Mapping[str, Any]) -> Fields:
             raise ValueError(
                 f"its {name} has the shape {np.shape(written[name])}, not {tuple(fields['shape'])}"
             )
+    if "image" in written and written["image"].dtype != np.uint8:
+        raise ValueError(f"its image is {written['image'].dtype}, not uint8")
+    if step.stage == "preprocess" and "histogram" not in written:
+        written["histogram"] = count_greys(written.get("image", fields["image"]), written.get("area"))
     return written
 
 

@@ -32,5 +32,5 @@ def train_model(work: Work, key: str) -> None:
 
 
 def publish_model(work: Work, name: str, key: str) -> None:
-    with publishing(work.results / "models", keep_others=True) as outputs:
+    with publishing(work.results / "models", "models", keep_others=True) as outputs:
         outputs.write(name + work.model(key).suffix, work.model(key).read_bytes())

@@ -29,7 +29,7 @@ class Work:
         return name
 
     def store(self, node: str, shard: str) -> Path:
-        return self.root / "stages" / f"{node}-{shard}.zip"
+        return self.root / "stages" / f"{node}-{shard}.shard"
 
     def model(self, key: str) -> Path:
         return self.root / "trained" / key

@@ -16,7 +16,7 @@ from fuzzyseg.report.templating import fill
 
 
 def build_report(work: Work, key: str) -> None:
-    with publishing(work.results) as outputs, plotting():
+    with publishing(work.results, "report") as outputs, plotting():
         outputs.claim("report.html")
         sections = [
             _section(work, read_study(work, key), outputs) for key in work.spec(key)["tables"].values()

@@ -49,8 +49,8 @@ def _mask(scores: Reader, case: int) -> bytes:
     record = scores.index[case]
     if "outline" in record:
         return scores.get(case, "outline")
-    if "png" in record:
-        return b'"%b"' % data_address("png", scores.get(case, "png")).encode()
+    if "masks.png" in record:
+        return b'"%b"' % data_address("png", scores.get(case, "masks.png")).encode()
     return json.dumps({"message": record["row"]["message"]}).encode()
 
 

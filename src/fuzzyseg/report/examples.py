@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from fuzzyseg.experiment.loaded import DERIVED, derived
 from fuzzyseg.experiment.store import Reader
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.panels import Canvas
@@ -34,7 +35,8 @@ def examples(work: Work, study: Study, places: pd.DataFrame) -> list[Example]:
             places.loc[(dataset, case), ["shard", "place"]],
         )
         loaded = stored_fields(Reader(work.store(data["load"], shard)), place)
-        loaded["original"], reference = loaded["image"], loaded.pop("reference")
+        loaded |= {name: derived(name, loaded["image"]) for name in DERIVED}
+        reference = loaded.pop("reference")
         traces = [
             read_trace(work, name, data["scores"][name], shard, place, loaded) for name in rows["method"]
         ]

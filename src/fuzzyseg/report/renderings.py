@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzyseg.data.png import encode_picture
+from fuzzyseg.data.png import encode_colour, encode_flat
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.overlay import draw_overlay
 from fuzzyseg.stages.area import scanned_area
 from fuzzyseg.stages.fields import Mask
+from fuzzyseg.stages.regions import regions
 
 
 def shown_area(fields: Mapping[str, Any]) -> Mask:
@@ -38,12 +39,14 @@ def overlay_of(fields: Mapping[str, Any], style: Any) -> NDArray[np.uint8]:
 
 def render(fields: Mapping[str, Any], style: str) -> dict[str, bytes]:
     """Each file's content, under ``folder.suffix``."""
-    files = {"overlays.png": encode_picture(overlay_of(fields, style))}
+    files = {"overlays.png": encode_colour(overlay_of(fields, style))}
     if fields.get("labels") is not None:
-        files["labels.png"] = encode_picture(fields["labels"])
+        files["labels.png"] = encode_flat(fields["labels"])
+        kinds = {lesion["label"]: lesion["kind"] for lesion in fields.get("lesions") or ()}
         polygons = [
-            {key: lesion.get(key) for key in ("label", "kind", "outline")}
-            for lesion in fields.get("lesions") or ()
+            {"label": label, "kind": kind, "outline": region.outline().tolist()}
+            for label, kind in kinds.items()
+            for region in regions(fields["labels"] == label)
         ]
         outlines = {"format": 1, "lesions": polygons, "pedicle": fields.get("pedicle")}
         files["outlines.json"] = json.dumps(outlines).encode()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fuzzyseg.experiment.inputs import Inputs
-from fuzzyseg.experiment.job import _with_trained_model
+from fuzzyseg.experiment.job import with_trained_model
 from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.experiment.steps import Fields, Step, run_steps
 from fuzzyseg.experiment.store import Reader
@@ -64,7 +64,7 @@ def read_trace(work: Work, method: str, score: str, shard: str, place: int, load
         spec = work.spec(node)
         step = Step(**spec["step"])
         if "training" in spec:
-            step, _ = _with_trained_model(step, Inputs(work, node, shard), work)(place)
+            step, _ = with_trained_model(step, Inputs(work, node, shard), work)(place)
         steps.append(step)
         states.append(states[-1] | stored_fields(Reader(work.store(node, shard)), place))
     return Trace(method, steps, states)

@@ -1,5 +1,6 @@
 """Kim et al.'s choice of the cyst among the darkest cluster's regions (section 3)."""
 
+import math
 from typing import Annotated, Literal, NamedTuple
 
 import cv2
@@ -77,18 +78,24 @@ def upper_centre(
         dark &= (np.arange(len(image))[:, None] < bright_line(image, area)) == (bound == "above")
 
     dark, area = shrink(dark, _COARSE), shrink(area, _COARSE)
-    side = np.sqrt(np.count_nonzero(area))
+    side = math.sqrt(np.count_nonzero(area))
     specks = [speck for speck in trace(~dark, nested=True) if len(speck) < _SPECK * side]
     thickness = depth_inside(dark | paint(specks, dark.shape))
     point = seed and on_grid(seed, image.shape, dark.shape)
+    from_rim = depth_inside(area)
     accepted, refused = [], []
-    for reach in max(expansion * side, 0.5) * np.arange(1, rounds + 1):
-        for contour in trace(thickness > reach):
-            found = _Candidate(contour, reach, _size_before_expansion(contour, reach))
+    for reach in (max(expansion * side, 0.5) * turn for turn in range(1, rounds + 1)):
+        if not (cores := thickness > reach).any():
+            break
+        for contour in trace(cores):
+            core = cv2.contourArea(contour)
+            # Steiner's formula gives the size before the expansion.
+            found = _Candidate(contour, reach, core + len(contour) * (reach + 0.5) + np.pi * reach**2)
             if (
                 (0 if seed else smallest) <= found.size / side**2 <= largest
-                and cv2.contourArea(contour) >= solidity * cv2.contourArea(cv2.convexHull(contour))
-                and _share_on_rim(contour, area, round(reach) + 2) <= rim
+                and np.count_nonzero(from_rim[contour[:, 1], contour[:, 0]] <= reach + 2)
+                <= rim * len(contour)
+                and core >= solidity * cv2.contourArea(cv2.convexHull(contour))
             ):
                 accepted.append(found)
                 cv2.fillPoly(thickness, [contour], 0)
@@ -115,16 +122,3 @@ def upper_centre(
     if best is None:
         return Cyst(np.zeros(image.shape, bool), membership)
     return Cyst(grow(paint([best.contour], dark.shape), best.reach, image.shape), membership)
-
-
-def _size_before_expansion(contour: Contour, reach: float) -> float:
-    """Steiner's formula for a region grown by a disc."""
-    return cv2.contourArea(contour) + len(contour) * (reach + 0.5) + np.pi * reach**2
-
-
-def _share_on_rim(contour: Contour, area: Mask, reach: int) -> float:
-    """The share of a contour's points that lie within reach of the edge of the area or the image."""
-    x, y = (contour + reach * np.array([[[1, 0]], [[-1, 0]], [[0, 1]], [[0, -1]]])).T
-    inside = area[y.clip(0, area.shape[0] - 1), x.clip(0, area.shape[1] - 1)]
-    inside &= (x >= 0) & (y >= 0) & (x < area.shape[1]) & (y < area.shape[0])
-    return 1 - float(inside.all(axis=1).mean())

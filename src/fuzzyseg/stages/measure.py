@@ -122,7 +122,6 @@ def _describe(region: Region, original: Image, top: int, spacing: Spacing | None
         "centroid_x": columns.start + moments["m10"] / moments["m00"],
         "centroid_y": rows.start + moments["m01"] / moments["m00"],
         "mean_grey": float(original[region.box][region.pixels].mean()),
-        "outline": region.outline().tolist(),
     }
 
 
