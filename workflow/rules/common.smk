@@ -1,9 +1,13 @@
+import os
 from functools import partial
 
 from fuzzyseg.experiment.registry import ALGORITHMS
 
 PYTHON = sys.executable
 RESULTS = str(work.results)
+
+# Lets glibc keep a job's freed memory, instead of asking the system again for each image.
+os.environ.setdefault("MALLOC_TOP_PAD_", str(2**25))
 
 
 wildcard_constraints:

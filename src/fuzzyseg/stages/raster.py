@@ -29,20 +29,29 @@ def trace(mask: Mask, nested: bool = False) -> list[Contour]:
     Regions that lie in a hole of another are left out, unless ``nested``.
     """
     mode = cv2.RETR_CCOMP if nested else cv2.RETR_EXTERNAL
-    contours, links = cv2.findContours(mask.view(np.uint8), mode, cv2.CHAIN_APPROX_NONE)
+    contours, links = _contours(mask, mode, cv2.CHAIN_APPROX_NONE)
     parents = links.reshape(-1, 4)[:, 3].tolist() if contours else []
     return [contour.reshape(-1, 2) for contour, parent in zip(contours, parents, strict=True) if parent < 0]
 
 
 def polygons(mask: Mask) -> list[list[int]]:
     """Each outline, holes too, as x, y, x, y, ... within a pixel of the true one."""
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = _contours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     return [cv2.approxPolyDP(contour, 0.8, True).ravel().tolist() for contour in contours]
+
+
+def _contours(mask: Mask, mode: int, method: int) -> tuple[list[Contour], NDArray[np.int32]]:
+    """Searching only the bounding box is several times quicker."""
+    rows, columns = window_around(mask, 1)
+    return cv2.findContours(
+        mask[rows, columns].view(np.uint8), mode, method, offset=(columns.start, rows.start)
+    )
 
 
 def paint(contours: list[Contour], shape: tuple[int, ...]) -> Mask:
     """Fill contours, holes and all."""
     canvas = np.zeros(shape, np.uint8)
+    # One at a time, or a contour inside another would cut a hole in it.
     for contour in contours:
         cv2.fillPoly(canvas, [contour], 1)
     return canvas.view(bool)
@@ -83,7 +92,9 @@ def distance_to(mask: Mask) -> NDArray[np.float32]:
 
 def grow(mask: Mask, reach: float, shape: tuple[int, ...]) -> Mask:
     """Widen a coarse mask by ``reach`` of its pixels, and draw it with a smooth edge on a finer grid."""
-    return resize(cv2.convertScaleAbs(distance_to(mask), alpha=127.5 / reach), shape) < 128
+    window, farness = window_around(mask, int(2 * reach) + 1), np.full(mask.shape, 255, np.uint8)
+    farness[window] = cv2.convertScaleAbs(distance_to(mask[window]), alpha=127.5 / reach)
+    return resize(farness, shape) < 128
 
 
 def window_around(mask: Mask, margin: int = 0) -> Window:
@@ -108,7 +119,11 @@ def resize(values: NDArray, shape: tuple[int, ...]) -> NDArray:
     if values.shape == shape:
         return values
     if values.dtype == bool:
-        return resize(values.view(np.uint8) * np.uint8(255), shape) > 127
+        return (
+            np.ones(shape, bool)
+            if values.all()
+            else resize(values.view(np.uint8) * np.uint8(255), shape) > 127
+        )
     # Halving is OpenCV's fast exact average; the last, smaller step may then interpolate.
     while all(old >= 2 * new for old, new in zip(values.shape, shape, strict=True)):
         values = cv2.resize(values, (values.shape[1] // 2, values.shape[0] // 2))

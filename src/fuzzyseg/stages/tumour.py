@@ -78,7 +78,7 @@ def prominent_region(
             if picked is None:
                 # Against the ring's upper quartile, so that lying beside air or bone is no contrast.
                 in_brain = np.count_nonzero(np.abs(band - float(tissue)) < _TISSUE * tissue) / band.size
-                contrast = _contrast(grey, _quantile(ring, 0.75)) * in_brain
+                contrast = _contrast(grey, _quantile(ring, 0.75)) * float(in_brain)
             else:
                 contrast = abs(_contrast(grey, _quantile(ring, 0.5)))
             size, perimeter = within.size, cv2.arcLength(core, True) + 2 * np.pi * (reach + 0.5)
