@@ -37,7 +37,7 @@ DETECTORS = {
     "canny": classical.canny,
     "ratio": classical.ratio,
     "gnf": partial(gnf, model=str(MODELS / "gnf.json")),
-    "auto": partial(gnf_auto, model=str(MODELS / "edges.onnx")),
+    "auto": lambda *fields, **settings: gnf_auto(*fields, model=str(MODELS / "edges.onnx"), **settings).mask,
 }
 SMOOTHED = {"sigma": (1, 2, 3.5, 5.5), "threshold": (12, 20, 32, 50)}
 #: The search starts from the best point of each grid.

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from pages import chromium
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -15,3 +16,9 @@ def real_data():
     if not folder:
         pytest.skip("set FUZZYSEG_TEST_DATA to run the tests on real images")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser

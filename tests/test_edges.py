@@ -25,7 +25,7 @@ DETECTORS = {
     "canny": canny,
     "ratio": ratio,
     "gnf": partial(gnf, model=str(MODELS / "gnf.json")),
-    "auto": partial(gnf_auto, model=str(MODELS / "edges.onnx")),
+    "auto": lambda *fields, **settings: gnf_auto(*fields, model=str(MODELS / "edges.onnx"), **settings).mask,
 }
 every_detector = pytest.mark.parametrize("detect", DETECTORS.values(), ids=DETECTORS)
 

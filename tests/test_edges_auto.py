@@ -10,7 +10,6 @@ import pytest
 from fuzzyseg.data.phantoms.scenes import edge_scene
 from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.edge_metrics import edge_scores
-from fuzzyseg.stages import fingerprint
 from fuzzyseg.stages.edges.auto import FORMAT, LARGE, edge_ridges, gnf_auto, ridge_tracer
 from fuzzyseg.stages.edges.classical import ratio
 from fuzzyseg.stages.onnx_model import open_session
@@ -34,7 +33,7 @@ def test_it_halves_the_error_of_the_ratio_detector_tuned_for_the_noise(speckle, 
     for index in range(16):
         image, truth = edge_scene(np.random.default_rng([3000, index]), speckle)
         image = add_speckle(image, variance, 0)
-        found = gnf_auto(image, model=SHIPPED), ratio(image, **tuned)
+        found = gnf_auto(image, model=SHIPPED).mask, ratio(image, **tuned)
         errors.append([1 - edge_scores(edges, truth)["f"] for edges in found])
     learned, classical = np.mean(errors, axis=0)
     assert learned <= classical / 2
@@ -50,12 +49,12 @@ def test_tracing_a_perfect_ridge_gives_the_truth_without_spurs():
 def test_a_large_image_keeps_its_fine_detail():
     image, truth = (np.pad(part, (0, 345), "symmetric") for part in edge_scene(np.random.default_rng(5)))
     assert image.size > LARGE
-    assert edge_scores(gnf_auto(add_speckle(image, 0.1, 0), model=SHIPPED), truth)["f"] > 0.97
+    assert edge_scores(gnf_auto(add_speckle(image, 0.1, 0), model=SHIPPED).mask, truth)["f"] > 0.97
 
 
 def test_steps_of_one_grey_level_near_black_are_no_edges():
     ramp = np.tile(np.arange(128, dtype=np.uint8) // 32, (96, 1))
-    assert not gnf_auto(add_speckle(ramp, 0.1, 0), model=SHIPPED).any()
+    assert not gnf_auto(add_speckle(ramp, 0.1, 0), model=SHIPPED).mask.any()
 
 
 def test_practice_scenes_are_seeded_and_varied():
@@ -96,5 +95,5 @@ def test_training_learns_a_users_outline_and_remembers_the_image(tmp_path):
     train([Example(image, region, "")], out, scenes=8, own_share=0.8, steps=60, batch=2)
     ridges = edge_ridges(image, str(out))
     assert ridges[40:50, 74:76].mean() > 3 * ridges[:, 120:].mean()
-    stored = open_session(out, FORMAT).get_modelmeta().custom_metadata_map["fingerprints"]
-    assert fingerprint.distance(image, fingerprint.decode(stored)) == 0
+    assert gnf_auto(add_speckle(image, 0.1, 0), None, image, model=str(out)).seen
+    assert not gnf_auto(image, model=SHIPPED).seen

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from pages import AWKWARD, chromium, opened, report_here
+from pages import AWKWARD, opened, report_here
 from playwright.sync_api import expect
 from workbench import save, scan, study, table
 
@@ -61,12 +61,6 @@ def results(tmp_path_factory):
         },
     )
     return report_here(config)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

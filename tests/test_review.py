@@ -5,7 +5,7 @@ import re
 import cv2
 import numpy as np
 import pytest
-from pages import AWKWARD, chromium, opened, report_here
+from pages import AWKWARD, opened, report_here
 from playwright.sync_api import expect
 from workbench import command, save, scan, study, table
 
@@ -35,12 +35,6 @@ def write_study(folder):
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     return report_here(write_study(tmp_path_factory.mktemp("review")))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from workbench import run_here, save, scan, study, table
 
 import fuzzyseg
 from fuzzyseg.cli import main
+from fuzzyseg.data.datasets import list_entries
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.errors import InputError
 
@@ -85,6 +86,7 @@ def test_results_beside_the_inputs_are_not_taken_for_inputs(tmp_path):
     save(tmp_path / "found" / "a.png", scan()[0])
     assert segment("found") == segment("found") == 0
     assert measured()["case"].tolist() == ["a"]
+    assert [entry.masks for entry in list_entries(folder=tmp_path / "found")] == [()]
 
 
 def test_a_users_mask_is_never_overwritten(tmp_path, capsys):

@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 
 import nibabel
 import numpy as np
@@ -186,6 +187,11 @@ def test_a_volume_is_linked_and_scored_in_three_dimensions(tmp_path):
     assert volume["volume_ml"] == pytest.approx(volume["reference_ml"], rel=0.1)
     assert volume["dice_3d"] > 0.9 and volume["hd95_3d"] <= 1
     assert table(tmp_path, "diagnosis-patients").iloc[0][["tp", "fn", "fp", "tn"]].tolist() == [1, 0, 0, 0]
+
+    (tmp_path / "theirs").mkdir()
+    shutil.copy(tmp_path / "scans" / "v_mask.nii.gz", tmp_path / "theirs" / "v.nii.gz")
+    run_here(study(tmp_path, 0, {"m": {"predictions": "theirs"}}))
+    assert table(tmp_path, "volumes")[["dice_3d", "hd95_3d"]].iloc[0].tolist() == [1, 0]
 
 
 def test_size_agreement_is_bland_and_altmans(tmp_path):

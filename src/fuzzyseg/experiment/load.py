@@ -2,7 +2,9 @@
 
 import hashlib
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
@@ -16,6 +18,7 @@ from fuzzyseg.experiment.work import Work
 def load_shard(work: Work, node: str, shard: str) -> None:
     """A file that cannot be read costs only its own entry, whose record says why."""
     options, spec = work.spec(node)["options"], work.spec(shard)
+    _hash_of.cache_clear()
     with writing(work.store(node, shard)) as store:
         for entry in shard_entries(work, spec):
             try:
@@ -36,7 +39,16 @@ def load_shard(work: Work, node: str, shard: str) -> None:
 
 def _checksum(entry: Entry) -> str:
     """SHA-256 of the image's files and then its masks', one after the other."""
-    total = hashlib.sha256()
-    for path in entry.files + entry.masks:
+    total = _hash_of(entry.files).copy()
+    for path in entry.masks:
         total.update(Path(path).read_bytes())
     return total.hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _hash_of(files: tuple[str, ...]) -> Any:
+    """Rows that pick frames of one volume follow each other."""
+    total = hashlib.sha256()
+    for path in files:
+        total.update(Path(path).read_bytes())
+    return total

@@ -1,26 +1,56 @@
 """The job that takes in another tool's masks, to be scored like any method's."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from fuzzyseg.data.cases import read_cases
+from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.masks import read_mask
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.inputs import Inputs
+from fuzzyseg.experiment.listing import shard_entries
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
 
 
 def import_predictions(work: Work, node: str, shard: str) -> None:
     inputs = Inputs(work, node, shard)
-    folder = Path(inputs.spec["folder"])
+    folder, options = Path(inputs.spec["folder"]), work.spec(inputs.spec["sources"]["shape"])["options"]
     with writing(work.store(node, shard)) as store:
-        for case, loaded in enumerate(inputs.loaded.index):
-            path = folder / f"{loaded['case']}.png"
-            if fault := inputs.fault(case):
-                store.add(fault)
-            elif not path.is_file():
-                store.add({"status": "missing", "message": f"there is no prediction {path.name}"})
-            else:
-                try:
-                    store.add({"mask": read_mask(path, inputs.fields(case)["shape"])})
-                except InputError as error:
-                    store.add({"status": "failed", "message": str(error)})
+        for entry, cases in zip(shard_entries(work, work.spec(shard)), inputs.entries(), strict=True):
+            volume = None if inputs.fault(cases[0]) else _from_volume(folder, entry, options, len(cases))
+            for record in volume or (
+                inputs.fault(case) or _from_picture(folder, inputs, case) for case in cases
+            ):
+                store.add(record)
+
+
+def _from_picture(folder: Path, inputs: Inputs, case: int) -> dict[str, Any]:
+    path = folder / f"{inputs.loaded.index[case]['case']}.png"
+    if not path.is_file():
+        return {"status": "missing", "message": f"there is no prediction {path.name}"}
+    try:
+        return {"mask": read_mask(path, inputs.fields(case)["shape"])}
+    except InputError as error:
+        return {"status": "failed", "message": str(error)}
+
+
+def _from_volume(
+    folder: Path, entry: Entry, options: dict[str, Any], count: int
+) -> list[dict[str, Any]] | None:
+    """A label volume is read as the entry's own mask would be. nnU-Net drops the channel from the name."""
+    names = (
+        stem + ending
+        for stem in (entry.case, entry.case.removesuffix("_0000"))
+        for ending in (".nii.gz", ".nii")
+    )
+    if not (path := next((folder / name for name in names if (folder / name).is_file()), None)):
+        return None
+    try:
+        return [
+            {"mask": case.reference}
+            for case in read_cases(replace(entry, masks=(str(path),), lesion=None), **options)
+        ]
+    except InputError as error:
+        return [{"status": "failed", "message": str(error)}] * count

@@ -1,12 +1,13 @@
 """The automatic edge detector: a multi-scale network that learned from true boundaries under speckle."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
 from annotated_types import Interval
 
+from fuzzyseg.stages import fingerprint
 from fuzzyseg.stages.edges.common import Density, Hysteresis, choose_edges, crest_tracer, fill_outside
 from fuzzyseg.stages.fields import Floats, Image, Mask, ModelFile
 from fuzzyseg.stages.onnx_model import open_session
@@ -51,9 +52,16 @@ def ridge_tracer(ridges: Floats, hysteresis: float) -> Callable[[float], Mask]:
     return lambda threshold: trace(threshold) & on_top
 
 
+class Edges(NamedTuple):
+    mask: Mask
+    #: Whether the model learned from this image.
+    seen: bool
+
+
 def gnf_auto(
     image: Image,
     area: Mask | None = None,
+    original: Image | None = None,
     *,
     model: ModelFile,
     threshold: Annotated[
@@ -61,7 +69,7 @@ def gnf_auto(
     ] = 0.39,
     hysteresis: Hysteresis = 0.69,
     density: Density = None,
-) -> Mask:
+) -> Edges:
     """Find the borders between regions, under any speckle or none, with nothing to tune.
 
     A small network does what the 3×3 window of Rafiee et al. cannot: it averages speckle away over several
@@ -70,4 +78,7 @@ def gnf_auto(
     borders, such as those between layers of tissue.
     """
     trace = ridge_tracer(edge_ridges(fill_outside(image, area), model), hysteresis)
-    return choose_edges(trace, threshold, density, image, area)
+    known = open_session(model, FORMAT).get_modelmeta().custom_metadata_map.get("fingerprints")
+    unchanged = image if original is None else original
+    seen = bool(known) and fingerprint.distance(unchanged, fingerprint.decode(known)) <= fingerprint.TOLERANCE
+    return Edges(choose_edges(trace, threshold, density, image, area), seen)
