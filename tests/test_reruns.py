@@ -69,10 +69,10 @@ def test_results_do_not_depend_on_shards_or_order(tmp_path):
 def test_a_sheets_other_columns_rerun_only_the_tables(tmp_path):
     config = study(tmp_path, 1, dataset={"samples": "s.csv"})
     for site in ("north", "south"):
-        (tmp_path / "s.csv").write_text(f"image,site\nscans/c0.png,{site}\n")
+        (tmp_path / "s.csv").write_text(f"image,unit\nscans/c0.png,{site}\n")
         ran = run_here(config)
     assert ran == {"tables": 1}
-    assert table(tmp_path, "cases")["site"].tolist() == ["south"]
+    assert table(tmp_path, "cases")["sheet_unit"].tolist() == ["south"]
 
 
 def test_moving_or_cleaning_reruns_nothing(tmp_path):

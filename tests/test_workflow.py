@@ -40,6 +40,10 @@ def test_snakemake_runs_a_users_config_in_place_of_the_demo(tmp_path):
     results.rename(tmp_path / "moved {here}")
     second = command("run", config, "--out", tmp_path / "moved {here}")
     assert second.returncode == 0 and "Nothing to be done" in second.stderr + second.stdout
+    # The report reads every stage's file, so it must ask for one that is gone.
+    (tmp_path / "moved {here}" / "report.html").unlink()
+    next(tmp_path.glob("moved */.fuzzyseg/stages/stretch/*")).unlink()
+    assert re.search(r"stretch +1", command("run", config, "--out", tmp_path / "moved {here}", "-n").stdout)
 
 
 def test_every_stage_of_the_demo_shows_in_the_rule_graph(tmp_path):

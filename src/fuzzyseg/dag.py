@@ -56,15 +56,23 @@ class Dag:
         return [str(self.work.store(part["load"], shard)) for part in data for shard in part["shards"]]
 
     def tables_inputs(self, wildcards: Any) -> list[str]:
-        return self._stores(wildcards.key, "load")
+        return self._stores(wildcards.key, "load", "scores")
 
     def masks_inputs(self, wildcards: Any) -> list[str]:
-        return self._stores(wildcards.key)
+        return self._stores(wildcards.key, "scores", "overlays")
 
     def report_inputs(self, wildcards: Any) -> list[str]:
         tables = self._spec(wildcards.key)["tables"]
         stamps = [str(self.work.stamp("tables", name, key)) for name, key in tables.items()]
-        return stamps + [path for key in tables.values() for path in self._stores(key, "load", "pictures")]
+        stores = [path for key in tables.values() for path in self._stores(key, "load", "scores", "pictures")]
+        # The stage figures show what each stage stored.
+        for key in tables.values():
+            for data in self._spec(key)["datasets"].values():
+                stages = {node for score in data["scores"].values() for node in self._spec(score)["timed"]}
+                stores += [
+                    str(self.work.store(node, shard)) for node in sorted(stages) for shard in data["shards"]
+                ]
+        return stamps + stores
 
     def group(self, wildcards: Any) -> str:
         """On a cluster, a shard's chain of stages is one submission, or two where a model is trained between."""
@@ -84,14 +92,12 @@ class Dag:
         return (4000 + sum(self._spec(shard)["bytes"] for shard in shards) // 100_000) * 2 ** (attempt - 1)
 
     def _stores(self, key: str, *kinds: str) -> list[str]:
+        """A dataset has one node of some kinds, and one for each method of the others."""
         return [
             str(self.work.store(node, shard))
             for data in self._spec(key)["datasets"].values()
-            for node in (
-                *(data[kind] for kind in kinds),
-                *data["scores"].values(),
-                *data["overlays"].values(),
-            )
+            for kind in kinds
+            for node in ([data[kind]] if isinstance(data[kind], str) else data[kind].values())
             for shard in data["shards"]
         ]
 

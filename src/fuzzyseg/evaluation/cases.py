@@ -40,6 +40,7 @@ _ALWAYS = [
 ]
 _ALWAYS += ["confidence", "mask_id", "message"]
 _TEXT = ["dataset", "method", "case", "status", "hd95_unit", "patient", "mask_id", "message", "entry"]
+EDGE_MEASURES = ("fom", "precision", "recall", "f")
 POOLED = "pooled"
 
 
@@ -55,11 +56,11 @@ class Scores:
 
 def collect(work: Work, spec: dict[str, Any]) -> Scores:
     parts: dict[str, list[pd.DataFrame]] = {"row": [], "lesions": [], "volume": []}
-    facts = []
+    facts, units = [], []
     for dataset, data in spec["datasets"].items():
         cohort, known = read_facts(work, data["facts"])
         facts.append(pd.DataFrame(list(known.values()), pd.MultiIndex.from_product([[dataset], known])))
-        facts[-1]["unit"] = cohort + "\n" + facts[-1]["patient"]
+        units += [f"{cohort}\n{row['patient']}" for row in known.values()]
         for method, node in data["scores"].items():
             for shard in data["shards"]:
                 records = Reader(work.store(node, shard)).index
@@ -79,12 +80,19 @@ def collect(work: Work, spec: dict[str, Any]) -> Scores:
     stages = cases.filter(regex="^seconds_")
     cases["seconds"] = stages.sum(axis=1, min_count=1)
     known = pd.concat(facts).fillna("")
-    known["unit"] = pd.factorize(known["unit"], sort=True)[0]
-    reserved = {*cases.columns, *LESION_COLUMNS, "entry", "unit", "fom", "precision", "recall", "f"} - {
-        "patient"
-    }
-    names = {name: f"sheet_{name}" if name in reserved else name for name in known.columns.drop("unit")}
-    cases = cases.drop(columns="patient").join(known.rename(columns=names), on=["dataset", "entry"])
+    reserved = {
+        *cases.columns,
+        *FLAGS,
+        *LESION_COLUMNS,
+        "entry",
+        "unit",
+        "clusters",
+        "edge_density",
+        *EDGE_MEASURES,
+    } - {"patient"}
+    names = {name: f"sheet_{name}" if name in reserved else name for name in known.columns}
+    known = known.rename(columns=names).assign(unit=pd.factorize(pd.Series(units), sort=True)[0])
+    cases = cases.drop(columns="patient").join(known, on=["dataset", "entry"])
     # A model that saw one of a patient's images has seen the patient.
     cases["seen"] = cases["seen"].groupby([cases["method"], cases["unit"]]).transform("max")
     cases["correct"] = _correct(cases, spec)

@@ -106,7 +106,7 @@ def conclusions(
                 own = group[group["method"].isin(values.columns)]
                 answers.append(keys | _answer(contenders.dropna(), measure, own, choices) | unreadable)
         if not ranked:
-            reason = "Nothing can be scored: the cases have no masks or verdicts, or the models were trained on them."
+            reason = "Nothing can be scored: no readable case has a mask or a verdict, other than those trained on."
             answers.append(keys | {"answer": reason})
     return pd.DataFrame(answers), pd.DataFrame(selection)
 
@@ -147,6 +147,7 @@ def _answer(values: pd.DataFrame, measure: str, cases: pd.DataFrame, choices: li
         f"For {choice['sweep']}, the setting was chosen on other patients than it is scored on; "
         f"{choice['best']} won {choice['folds_agreeing']} of {choice['folds']} folds"
         for choice in choices
+        if choice["folds"]
     ]
     if assisted := list(cases.loc[cases["assisted"] == 1, "method"].unique()):
         notes.append(f"Assisted by a person: {', '.join(assisted)}")

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fuzzyseg.evaluation import statistics
-from fuzzyseg.evaluation.cases import scored
+from fuzzyseg.evaluation.cases import EDGE_MEASURES, scored
 
 Row = dict[str, Any]
-EDGE_MEASURES = ("fom", "precision", "recall", "f")
 
 
 def groups(cases: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[Row, pd.DataFrame]]:

@@ -18,8 +18,12 @@ from fuzzyseg.experiment.steps import load_function
 
 Percentile = Annotated[float, Interval(ge=0, le=100)]
 SOURCES = ("samples", "folder", "download", "phantoms")
-#: Folders beside the experiments' own.
-RESERVED = ("data", "logs", "models", "report", "report.html")
+#: Names that folders beside the experiments' own, or rows and columns of the tables, already have.
+_RESERVED = {
+    "experiments": ("data", "logs", "models", "report", "report.html"),
+    "datasets": ("pooled",),
+    "methods": ("dataset", "measure"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -203,7 +207,7 @@ def _check_name(name: str, section: str, siblings: dict[str, Any]) -> None:
         raise InputError(f"{section}.{name}: a name has up to 100 letters, digits, spaces and . + - _")
     if sum(other.lower() == name.lower() for other in siblings) > 1:
         raise InputError(f"{section}.{name}: another name differs from it only in letter case")
-    if name.lower() in {"experiments": RESERVED, "datasets": ("pooled",)}.get(section, ()):
+    if name.lower() in _RESERVED.get(section, ()):
         raise InputError(f"{section}.{name}: the results use that name already; choose another")
 
 
