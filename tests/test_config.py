@@ -112,6 +112,11 @@ def test_a_sweep_is_a_grid_of_named_methods(tmp_path):
     assert methods[2].steps[1].settings["clusters"] == 4
 
 
+def test_a_method_named_after_a_preset_starts_from_it_in_a_sweep_too(tmp_path):
+    config = read_config(study(tmp_path, 0, {"cyst-fcm": {"sweep": {"refine.knots": [8, 16]}}}))
+    assert [method.preset for method in config.methods["cyst-fcm"]] == ["cyst-fcm"] * 2
+
+
 def test_a_users_stage_cannot_read_the_reference(tmp_path):
     (tmp_path / "peeking.py").write_text("def cheat(mask, reference=None):\n    return reference\n")
     with pytest.raises(InputError, match="only scoring and training may see"):

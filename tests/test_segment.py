@@ -40,6 +40,7 @@ def test_all_three_interfaces_give_one_mask(tmp_path):
     assert np.array_equal(mask, read("results/e/masks/d/cyst-fcm/c1.png"))
     assert np.array_equal(mask > 0, fuzzyseg.segment(scan(1)[0], "cyst-fcm"))
     assert measured()["area_px"].tolist() == table(tmp_path, "cases")["area_px"].tolist()
+    assert fuzzyseg.segment(scan(1)[0], "cyst-fcm").measurements[0]["area_px"] == np.count_nonzero(mask)
 
 
 @pytest.mark.parametrize(("preset", "kind", "channel"), [("cyst-fcm", "wrist", 2), ("brain-fcm", "brain", 1)])

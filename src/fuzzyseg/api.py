@@ -71,7 +71,7 @@ def segment(
 def changed_preset(name: str, stages: Mapping[str, Any]) -> Method:
     if name not in presets():
         raise InputError(f"unknown method '{name}'; {suggest(name, presets())}")
-    return resolve(name, stages, Context(Path.cwd()), name)
+    return resolve(name, {"preset": name, **stages}, Context(Path.cwd()), name)
 
 
 def checked_spacing(spacing: ArrayLike | None) -> Spacing | None:

@@ -64,6 +64,8 @@ def expand(name: str, given: object, context: Context) -> list[Method]:
     """The methods behind one entry of ``methods``: itself, or each point of its sweep."""
     where = f"methods.{name}"
     entry = {"preset": given} if isinstance(given, str) else as_mapping(given, where)
+    if name in presets() and "predictions" not in entry:
+        entry.setdefault("preset", name)
     grid = as_mapping(entry.pop("sweep", None), f"{where}.sweep")
     if not grid:
         return [resolve(name, entry, context, where)]
@@ -99,7 +101,7 @@ def resolve(name: str, entry: Mapping[str, Any], context: Context, where: str) -
     problems = Problems(
         f"{where}.{key}: unknown key; {suggest(key, _KEYS)}" for key in entry if key not in _KEYS
     )
-    preset_name = entry.get("preset", name if name in presets() else None)
+    preset_name = entry.get("preset")
     if preset_name is not None and str(preset_name) not in presets():
         problems.append(f"{where}.preset: unknown preset '{preset_name}'; {suggest(preset_name, presets())}")
     if not isinstance(assisted := entry.get("assisted", True), bool):
@@ -118,21 +120,7 @@ def resolve(name: str, entry: Mapping[str, Any], context: Context, where: str) -
         preset_name, preset = None, {"measure": {}}
         available.add("mask")
 
-    chosen: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
-    for stage in ALGORITHMS:
-        with problems:
-            changes = _as_stage(entry[stage], f"{where}.{stage}") if stage in entry else {}
-            if changes is not None and (stage in entry or stage in preset):
-                chosen[stage] = preset.get(stage, {}), changes
-    problems.raise_any()
-    # A stand-in takes the place of a stage that was left out only if something needs its fields.
-    for stage, stand_in in reversed(preset.get("without", {}).items()):
-        later = [_function(s, *chosen[s], context, f"{where}.{s}")[2] for s in chosen]
-        needed = {"mask", *(p.name for function in later for p in _fields(function) if p.default is p.empty)}
-        if stage not in chosen and MAIN_FIELD[stage] in needed:
-            chosen[stage] = stand_in, {}
-
-    steps = []
+    chosen, steps = _chosen_stages(entry, preset, context, where), []
     for stage in (stage for stage in ALGORITHMS if stage in chosen):
         use, target, function = _function(stage, *chosen[stage], context, f"{where}.{stage}")
         writes = getattr(inspect.signature(function, eval_str=True).return_annotation, "_fields", None)
@@ -148,6 +136,27 @@ def resolve(name: str, entry: Mapping[str, Any], context: Context, where: str) -
     problems.raise_any()
     overlay = "edges" if "edges" in chosen else preset.get("overlay", "contour")
     return Method(name, tuple(steps), preset_name, overlay, folder)
+
+
+def _chosen_stages(
+    entry: Mapping[str, Any], preset: Mapping[str, Any], context: Context, where: str
+) -> dict[str, tuple[dict[str, Any], dict[str, Any]]]:
+    """For each stage that the method has: what the preset says of it, and what the user changed."""
+    problems = Problems()
+    chosen: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
+    for stage in ALGORITHMS:
+        with problems:
+            changes = _as_stage(entry[stage], f"{where}.{stage}") if stage in entry else {}
+            if changes is not None and (stage in entry or stage in preset):
+                chosen[stage] = preset.get(stage, {}), changes
+    problems.raise_any()
+    # A stand-in takes the place of a stage that was left out only if something needs its fields.
+    for stage, stand_in in reversed(preset.get("without", {}).items()):
+        later = [_function(s, *chosen[s], context, f"{where}.{s}")[2] for s in chosen]
+        needed = {"mask", *(p.name for function in later for p in _fields(function) if p.default is p.empty)}
+        if stage not in chosen and MAIN_FIELD[stage] in needed:
+            chosen[stage] = stand_in, {}
+    return chosen
 
 
 def model_files(settings: Mapping[str, Any], context: Context, where: str) -> dict[str, str]:
