@@ -6,8 +6,9 @@ from fuzzyseg.experiment.registry import ALGORITHMS
 PYTHON = sys.executable
 RESULTS = str(work.results)
 
-# Lets glibc keep a job's freed memory, instead of asking the system again for each image.
-os.environ.setdefault("MALLOC_TOP_PAD_", str(2**25))
+# Lets glibc reuse a job's freed memory. Asking the system again for each array doubles the time of training.
+os.environ.setdefault("MALLOC_MMAP_MAX_", "0")
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**32))
 
 
 wildcard_constraints:

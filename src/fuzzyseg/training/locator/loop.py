@@ -42,8 +42,8 @@ def fit(
     """Train in place on views and masks (0 to 255) from ``draw``, with AdamW on a cosine schedule."""
     on_gpu = torch.cuda.is_available()
     device = "cuda" if on_gpu else "cpu"
-    # Without these instructions bfloat16 is emulated, and slower than float32.
-    halved = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    # On a processor without matrix instructions, bfloat16 is slower than float32.
+    halved = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_amx_tile_supported()
     network.to(device, memory_format=torch.channels_last).train()
     learned = [weights for weights in network.parameters() if weights.requires_grad]
     groups = [
