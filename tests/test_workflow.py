@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -37,7 +38,8 @@ def test_snakemake_runs_a_users_config_in_place_of_the_demo(tmp_path):
     assert (results / "report.html").exists() and not list(results.glob("demo-*"))
     assert table(results, "cases")["correct"].tolist() == ["yes"] * 3
     # The other door, from another place, finds the work done.
-    results.rename(tmp_path / "moved {here}")
+    # A copy gets new times, in any order.
+    shutil.copytree(results, tmp_path / "moved {here}", copy_function=shutil.copy)
     second = command("run", config, "--out", tmp_path / "moved {here}")
     assert second.returncode == 0 and "Nothing to be done" in second.stderr + second.stdout
     # The report reads every stage's file, so it must ask for one that is gone.

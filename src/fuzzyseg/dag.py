@@ -51,6 +51,13 @@ class Dag:
             *(str(self.work.model(key)) for key in models),
         ]
 
+    def is_grounded(self, wildcards: Any) -> bool:
+        """Whether everything upstream exists. If not, all between it and this job must rerun, or their
+        group would have a gap, which Snakemake refuses."""
+        return all(
+            self.work.store(node, wildcards.shard).exists() for node in self._spec(wildcards.key)["ancestors"]
+        )
+
     def train_inputs(self, wildcards: Any) -> list[str]:
         data = self._spec(wildcards.key)["data"]
         return [str(self.work.store(part["load"], shard)) for part in data for shard in part["shards"]]

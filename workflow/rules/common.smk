@@ -17,9 +17,9 @@ wildcard_constraints:
     name=r"[^/]+",
 
 
-def unchanging(inputs):
+def unchanging(inputs, when=lambda wildcards: True):
     """Keys in the files' names say when to rerun, so the files' times must not."""
-    return lambda wildcards: [ancient(path) for path in inputs(wildcards)]
+    return lambda wildcards: list(map(ancient if when(wildcards) else str, inputs(wildcards)))
 
 
 def job(*names):

@@ -5,7 +5,7 @@ for place, stage in enumerate(("load", *ALGORITHMS, "predictions", "score", "ove
         name:
             stage
         input:
-            unchanging(partial(dag.node_inputs, stage)),
+            unchanging(partial(dag.node_inputs, stage), when=dag.is_grounded),
         output:
             str(work.store(f"{stage}/{{key}}", "{shard}")),
         log:

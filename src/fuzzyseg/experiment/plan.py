@@ -69,7 +69,16 @@ class _Planner:
             upstream = [*spec.get("sources", {}).values(), *spec.get("timed", ())]
             # Cluster jobs are grouped apart before and after training.
             trained = "training" in spec or any(self.saved[node]["after_training"] for node in upstream)
-            self.saved[name] = {**spec, **(places or {}), "after_training": trained}
+            ancestors = {
+                *upstream,
+                *(earlier for node in upstream for earlier in self.saved[node]["ancestors"]),
+            }
+            self.saved[name] = {
+                **spec,
+                **(places or {}),
+                "after_training": trained,
+                "ancestors": sorted(ancestors),
+            }
             self.work.save(name, self.saved[name])
         return name
 

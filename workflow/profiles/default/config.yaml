@@ -7,5 +7,6 @@ rerun-triggers: [mtime]
 drop-metadata: true
 # fuzzyseg holds a lock of its own, which a killed run does not leave behind.
 nolock: true
-rerun-incomplete: true
+# A file appears only when it is whole, so what a killed run left behind is sound.
+ignore-incomplete: true
 show-failed-logs: true
