@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 test-cluster: .venv/installed-dev .venv/slurm
 	PYTHONPATH=$(CURDIR)/.venv/slurm tests/with-slurm.sh $(BIN)/pytest -m cluster tests/test_cluster.py
 
-# DATA is a folder that holds the public sets; docs/speed.md has the layout.
+# DATA is a folder that holds the public sets; data/README.md has the layout.
 DATA ?= data
 benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py $(DATA)

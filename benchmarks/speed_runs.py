@@ -83,9 +83,9 @@ def decode(path):
     cv2.imread(path, cv2.IMREAD_UNCHANGED)
 
 
-def decoding_seconds(folder):
+def decoding_seconds(folder, processes=2):
     paths = [str(path) for path in folder.iterdir()]
-    with Pool(2) as pool:
+    with Pool(processes) as pool:
         started = time.perf_counter()
         pool.map(decode, paths, 50)
         return time.perf_counter() - started
@@ -114,6 +114,8 @@ def workflow(data, scratch):
         timed("run", folder.with_suffix(".yaml"), "--out", scratch / "results")[0],
         "",
     )
+    single = decoding_seconds(folder, 1)
+    yield "one process that only decodes", single, f"{single / decoding:.2f}× two processes"
     alone = fresh_run(folder, "cyst-fcm", cores=1)[0]
     yield "the workflow on one core", alone, f"{alone / whole:.2f}× two cores"
     sweep = fresh_run(folder, {"preset": "cyst-fcm", "sweep": {"refine.knots": list(range(8, 56, 4))}})[0]
