@@ -192,6 +192,10 @@ def test_a_volume_is_linked_and_scored_in_three_dimensions(tmp_path):
     shutil.copy(tmp_path / "scans" / "v_mask.nii.gz", tmp_path / "theirs" / "v.nii.gz")
     run_here(study(tmp_path, 0, {"m": {"predictions": "theirs"}}))
     assert table(tmp_path, "volumes")[["dice_3d", "hd95_3d"]].iloc[0].tolist() == [1, 0]
+    assert table(tmp_path, "volumes")["status"].tolist() == ["ok"]
+    (tmp_path / "theirs" / "v.nii.gz").unlink()
+    run_here(tmp_path / "study.yaml")
+    assert table(tmp_path, "volumes")[["status", "dice_3d"]].iloc[0].tolist() == ["missing", 0]
 
 
 def test_size_agreement_is_bland_and_altmans(tmp_path):

@@ -114,6 +114,8 @@ def _score_volume(inputs: Inputs, cases: list[int]) -> dict[str, Row]:
     found = np.stack([fields["mask"] for fields in slices])
     row = {
         "case": first["entry"],
+        # Without it, a method that failed would pass for one that found nothing.
+        "status": next((fault["status"] for fault in map(inputs.fault, cases) if fault), "ok"),
         "slices": len(cases),
         "lesion": first["lesion"],
         "detected": bool(found.any()),
