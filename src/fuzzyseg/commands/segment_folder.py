@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from fuzzyseg.commands.segment_entry import Result
+from fuzzyseg.data.atomic import HIDDEN
 from fuzzyseg.data.cells import csv_text
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.experiment.keys import digest
 from fuzzyseg.experiment.measurements import LESION_COLUMNS
 from fuzzyseg.experiment.outputs import Outputs
-from fuzzyseg.experiment.work import HIDDEN
 
 #: For each input ever segmented into the folder: its name, files and rows.
 _MEMORY = f"{HIDDEN}/segmented.json"

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL = ".partial-"
+#: What fuzzyseg keeps for itself in a folder of results. Searches for images pass over a folder that holds it.
+HIDDEN = ".fuzzyseg"
 
 
 @contextmanager

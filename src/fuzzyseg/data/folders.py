@@ -6,14 +6,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from fuzzyseg.data.atomic import HIDDEN
 from fuzzyseg.data.formats import SUPPORTED, kind_of, split_name
 from fuzzyseg.data.headers import read_headers
 from fuzzyseg.data.layout import Layout
 from fuzzyseg.data.sources import Source, complete
 from fuzzyseg.errors import InputError
-
-#: A folder that holds this name is an output of fuzzyseg, and is not searched for images.
-MARKER = ".fuzzyseg"
 
 
 def read_folder(folder: Path, cache: Path | None) -> tuple[list[Source], list[str]]:
@@ -60,7 +58,7 @@ def walk(root: str, problems: list[str]) -> Iterator[tuple[str, str]]:
         except OSError as error:
             problems.append(f"{folder}: {error.strerror}")
             continue
-        if folder != root and any(item.name == MARKER for item in items):
+        if folder != root and any(item.name == HIDDEN for item in items):
             continue
         for item in items:
             if item.name.startswith(".") or item.name == "__MACOSX":

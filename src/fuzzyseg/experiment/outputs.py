@@ -12,9 +12,8 @@ from typing import TextIO
 
 from filelock import FileLock
 
-from fuzzyseg.data.atomic import write_text
+from fuzzyseg.data.atomic import HIDDEN, write_text
 from fuzzyseg.errors import InputError
-from fuzzyseg.experiment.work import HIDDEN
 
 
 def own_files(root: Path, ledger: str) -> dict[str, str]:

@@ -4,10 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from fuzzyseg.data.atomic import write_text
+from fuzzyseg.data.atomic import HIDDEN, write_text
 
-#: Searches for images pass over a folder that holds this name.
-HIDDEN = ".fuzzyseg"
 #: In each experiment's folder: its tables as text, and its faults, for the report and the closing lines.
 DIGEST = f"{HIDDEN}/digest.json"
 
