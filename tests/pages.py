@@ -7,26 +7,14 @@ import pytest
 from playwright.sync_api import sync_playwright
 from workbench import run_here
 
-from fuzzyseg import jobs
-from fuzzyseg.experiment.config import read_config
-from fuzzyseg.experiment.plan import make_plan
-from fuzzyseg.experiment.work import Work
-
 #: Text that HTML, an address, a spreadsheet or Matplotlib would each take for something else.
 AWKWARD = '=é, "a" <b>&amp; #1 %20 $x^$ \''
 
 
 def report_here(config):
     """Run every job in this process, the report's too, and give the results folder."""
-    work = Work(config.parent / "results")
-    run_here(config)
-    key = make_plan(read_config(config), work).report
-    for tables in work.spec(key)["tables"].values():
-        for data in work.spec(tables)["datasets"].values():
-            for shard in data["shards"]:
-                jobs.run(work, *data["pictures"].split("/"), shard)
-    jobs.run(work, "report", "report", key)
-    return work.results
+    run_here(config, pages=True)
+    return config.parent / "results"
 
 
 @contextmanager

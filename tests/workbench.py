@@ -56,8 +56,8 @@ def command(*arguments, **options):
     )
 
 
-def run_here(config, out=None):
-    """Run the jobs that Snakemake would, short of the report, and count them by rule."""
+def run_here(config, out=None, pages=False):
+    """Run the jobs that Snakemake would, those of the pages only if asked, and count them by rule."""
     out = out or config.parent / "results"
     run, dag, ran = start.__wrapped__(config, out), Dag(str(out)), Counter()
 
@@ -82,7 +82,7 @@ def run_here(config, out=None):
 
     try:
         for stamp in run.stamps:
-            if stamp[0] != "report":
+            if pages or stamp[0] not in ("report", "packs"):
                 make(dag.work.stamp(*stamp))
     finally:
         run.lock.release()

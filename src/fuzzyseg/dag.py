@@ -11,8 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.experiment.work import Work
 
+#: The rules whose jobs take one shard.
+SHARD_RULES = ("load", *ALGORITHMS, "predictions", "score", "overlay", "pictures")
+#: The least urgent first. Finishing a shard before starting the next keeps its files in the system's cache.
+_URGENCY = ("masks", "packs", "waiting pictures", *SHARD_RULES, "tables", "report")
+#: The pictures of this many shards of a dataset wait, to occupy other cores during the tables and the report.
+_WAITING_SHARDS = 4
 #: Seconds for each megabyte of a shard's files; several times what a laptop needs.
 _SECONDS_PER_MB = {"locate": 2.0, "refine": 4.0, "edges": 2.0, "measure": 2.0}
 
@@ -71,7 +78,7 @@ class Dag:
     def report_inputs(self, wildcards: Any) -> list[str]:
         tables = self._spec(wildcards.key)["tables"]
         stamps = [str(self.work.stamp("tables", name, key)) for name, key in tables.items()]
-        stores = [path for key in tables.values() for path in self._stores(key, "load", "scores", "pictures")]
+        stores = [path for key in tables.values() for path in self._stores(key, "load", "scores")]
         # The stage figures show what each stage stored.
         for key in tables.values():
             for data in self._spec(key)["datasets"].values():
@@ -80,6 +87,13 @@ class Dag:
                     str(self.work.store(node, shard)) for node in sorted(stages) for shard in data["shards"]
                 ]
         return stamps + stores
+
+    def packs_inputs(self, wildcards: Any) -> list[str]:
+        return [str(self.work.store(node, shard)) for node, shard in self._spec(wildcards.key)["stores"]]
+
+    def priority(self, rule: str, wildcards: Any) -> int:
+        waits = rule == "pictures" and self._spec(wildcards["shard"])["bucket"][0] < _WAITING_SHARDS
+        return _URGENCY.index("waiting pictures" if waits else rule)
 
     def group(self, wildcards: Any) -> str:
         """On a cluster, a shard's chain of stages is one submission, or two where a model is trained between."""

@@ -25,6 +25,7 @@ _PUBLISHERS = {
     "tables": ("fuzzyseg.evaluation.publish", "publish_experiment"),
     "masks": ("fuzzyseg.experiment.masks", "publish_masks"),
     "report": ("fuzzyseg.report.build", "build_report"),
+    "packs": ("fuzzyseg.report.packs", "publish_packs"),
 }
 
 

@@ -41,12 +41,7 @@ class Run:
     @property
     def stamps(self) -> list[tuple[str, str, str]]:
         """The rule, name and key of each visible result."""
-        return [
-            *(("tables", name, key) for name, key in self.plan.tables.items()),
-            *(("masks", name, key) for name, key in self.plan.masks.items()),
-            *(("models", name, key) for name, key in self.plan.models.items()),
-            *([("report", "report", self.plan.report)] if self.plan.report else []),
-        ]
+        return [(rule, name, key) for rule, keys in vars(self.plan).items() for name, key in keys.items()]
 
     def close(self) -> int:
         """Print the summary and where the results are. The status is 1 if a file could not be read."""
@@ -85,7 +80,7 @@ def start(config_path: Path, results: Path) -> Run:
         partial.unlink(missing_ok=True)
     run = Run(work, make_plan(config, work), lock)
     for rule, name, key in run.stamps:
-        folder = {"models": results / "models", "report": results}.get(rule, results / name)
+        folder = {"models": results / "models", "report": results, "packs": results}.get(rule, results / name)
         if (stamp := work.stamp(rule, name, key)).exists() and not intact(folder, rule):
             stamp.unlink()
     return run

@@ -1,7 +1,7 @@
 import os
 from functools import partial
 
-from fuzzyseg.experiment.registry import ALGORITHMS
+from fuzzyseg.dag import SHARD_RULES
 
 PYTHON = sys.executable
 RESULTS = str(work.results)

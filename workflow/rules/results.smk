@@ -1,19 +1,16 @@
 # These write files whose names depend on the cases, so their declared output is a stamp.
-for result, inputs in {
-    "tables": dag.tables_inputs,
-    "masks": dag.masks_inputs,
-    "report": dag.report_inputs,
-}.items():
+for result in ("tables", "masks", "report", "packs"):
 
     rule:
         name:
             result
         input:
-            unchanging(inputs),
+            unchanging(getattr(dag, f"{result}_inputs")),
         output:
             str(work.stamp(result, "{name}", "{key}")),
         log:
             log_of(f"{result}/{{name}}-{{key}}"),
+        priority: partial(dag.priority, result)
         localrule: True
         shell:
             job("name", "key")

@@ -1,5 +1,5 @@
 # A rule for each stage. A job is one stage with one set of settings (its key) on one shard of images.
-for place, stage in enumerate(("load", *ALGORITHMS, "predictions", "score", "overlay", "pictures")):
+for stage in SHARD_RULES:
 
     rule:
         name:
@@ -10,8 +10,7 @@ for place, stage in enumerate(("load", *ALGORITHMS, "predictions", "score", "ove
             str(work.store(f"{stage}/{{key}}", "{shard}")),
         log:
             log_of(f"{stage}/{{key}}-{{shard}}"),
-        # Finishing a shard before starting the next keeps its files in the system's cache.
-        priority: place
+        priority: partial(dag.priority, stage)
         group:
             dag.group
         resources:

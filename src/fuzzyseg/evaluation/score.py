@@ -21,7 +21,7 @@ Row = dict[str, Any]
 
 
 def score_shard(work: Work, node: str, shard: str) -> None:
-    """A record holds a case's row, lesions, outline and mask as PNG; a volume's first also holds its row."""
+    """A record holds a case's row, lesions, and mask as PNG and as JSON; a volume's first also holds its row."""
     inputs = Inputs(work, node, shard)
     with writing(work.store(node, shard)) as store:
         for cases in inputs.entries():
@@ -84,9 +84,7 @@ def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
         "m" + hashlib.sha256(repr(mask.shape).encode() + np.packbits(mask).tobytes()).hexdigest()[:16]
     )
     record = {"row": row, "lesions": lesions, "case": row["case"], "masks.png": encode_mask(mask)}
-    return (
-        record if edges else record | {"outline": json.dumps(polygons(mask), separators=(",", ":")).encode()}
-    )
+    return record if edges else record | {"json": json.dumps(polygons(mask), separators=(",", ":")).encode()}
 
 
 def _score_edges(

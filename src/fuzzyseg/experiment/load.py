@@ -1,6 +1,7 @@
 """The job that decodes a shard's files once, for every method."""
 
 import hashlib
+import zlib
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -26,7 +27,10 @@ def load_shard(work: Work, node: str, shard: str) -> None:
                 for case in read_cases(entry, **options):
                     seed = spec["seeds"].get(case.name)
                     fields = read_fields(case, replace(entry, seed=tuple(seed)) if seed else entry)
-                    records.append({"case": case.name, "reference": case.reference, **fields})
+                    pixels = zlib.crc32(case.image.data)
+                    records.append(
+                        {"case": case.name, "reference": case.reference, "pixels": pixels, **fields}
+                    )
                 shared = {"entry": entry.case, "lesion": entry.lesion, "checksum": _checksum(entry)}
             except InputError as error:
                 store.add(

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +27,13 @@ _DRAWN = (*_SHOWN, "mask", "labels", "lesions", "pedicle")
 
 @dataclass(frozen=True)
 class Plan:
-    """The keys of the visible results. Everything else follows from their specs."""
+    """For each rule that makes visible results, their names and keys. Everything else follows from their specs."""
 
     tables: dict[str, str]
     masks: dict[str, str]
     models: dict[str, str]
-    report: str | None
+    report: dict[str, str]
+    packs: dict[str, str]
 
 
 def make_plan(config: Config, work: Work) -> Plan:
@@ -52,15 +54,23 @@ def make_plan(config: Config, work: Work) -> Plan:
             tables[name], masks[name] = planner.experiment(name)
     problems.raise_any()
     models = {name: planner.training(name)["models"][-1] for name in config.models}
+    if not tables:
+        return Plan(tables, masks, models, {}, {})
     templates = [file_digest(path) for path in sorted((PACKAGE / "report" / "templates").iterdir())]
-    key = digest("report", tables, code_key("fuzzyseg.report.build"), templates)
-    return Plan(tables, masks, models, work.save(key, {"tables": tables}) if tables else None)
+    report = work.save(
+        digest("report", tables, code_key("fuzzyseg.report.build"), templates), {"tables": tables}
+    )
+    packed = {"stores": list(planner.packed)}
+    packs = work.save(digest("packs", packed, code_key("fuzzyseg.report.packs")), packed)
+    return Plan(tables, masks, models, {"report": report}, {"packs": packs})
 
 
 class _Planner:
     def __init__(self, config: Config, work: Work, sharded: dict[str, Sharded]) -> None:
         self.config, self.work, self.sharded = config, work, sharded
         self.saved: dict[str, dict[str, Any]] = {}
+        #: The nodes and shards whose pictures or masks the pages show, each once.
+        self.packed: dict[tuple[str, str], None] = {}
 
     def node(self, stage: str, code: str, identity: object = None, places: Any = None, **spec: Any) -> str:
         """Save a node. ``places`` holds what names this machine's paths; ``identity`` stands for it in the key."""
@@ -172,18 +182,16 @@ class _Planner:
                         sources={field: writers[field] for field in _DRAWN if field in writers},
                         style=method.overlay,
                     )
+            shown = dict.fromkeys(_SHOWN, load)
+            pictures = self.node("pictures", "fuzzyseg.report.pictures", sources=shown, edges=edge_truth)
+            self.packed |= dict.fromkeys(product((pictures, *scores.values()), self.sharded[dataset].shards))
             datasets[dataset] = {
                 "settings": asdict(settings),
                 "synthetic": settings.phantoms is not None,
                 "shards": self.sharded[dataset].shards,
                 "facts": self.sharded[dataset].facts,
                 "load": load,
-                "pictures": self.node(
-                    "pictures",
-                    "fuzzyseg.report.pictures",
-                    sources=dict.fromkeys(_SHOWN, load),
-                    edges=edge_truth,
-                ),
+                "pictures": pictures,
                 "scores": scores,
                 "overlays": overlays,
             }

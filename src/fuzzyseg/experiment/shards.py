@@ -68,7 +68,7 @@ def shard_dataset(name: str, config: Config, work: Work) -> Sharded:
             seeds_of.setdefault(entry_case, {})[case] = seed
 
     shards = []
-    for _, members in sorted(buckets.items()):
+    for bucket, members in sorted(buckets.items()):
         rows = [{key: getattr(entries[index], key) for key in _LOADED} for index in members]
         own_seeds = {case: seed for row in rows for case, seed in seeds_of.get(row["case"], {}).items()}
         identity = [
@@ -79,7 +79,7 @@ def shard_dataset(name: str, config: Config, work: Work) -> Sharded:
             "bytes": sum(sizes[index] for index in members),
             "largest": max(sizes[index] for index in members),
         }
-        spec = {"entries": rows, "seeds": own_seeds, "files": len(rows), **weight}
+        spec = {"entries": rows, "bucket": [bucket, count], "seeds": own_seeds, "files": len(rows), **weight}
         shards.append(work.save(digest("shard", identity, own_seeds), spec))
 
     # Patients of sheets in one folder are the same people; equal ids elsewhere are a coincidence.

@@ -4,11 +4,11 @@ from typing import Any
 
 from fuzzyseg.experiment.outputs import Outputs, publishing
 from fuzzyseg.experiment.work import Work
-from fuzzyseg.report.catalogue import case_list, review_list, write_packs
+from fuzzyseg.report.catalogue import case_list, find_places, review_list
 from fuzzyseg.report.charts import charts
 from fuzzyseg.report.examples import examples
+from fuzzyseg.report.packs import data_address
 from fuzzyseg.report.page_tables import answers, page_tables
-from fuzzyseg.report.pictures import data_address
 from fuzzyseg.report.plotting import plotting
 from fuzzyseg.report.provenance import PAPERS, credits_of, provenance_of
 from fuzzyseg.report.study import Figure, Study, read_study
@@ -27,7 +27,7 @@ def build_report(work: Work, key: str) -> None:
 
 def _section(work: Work, study: Study, outputs: Outputs) -> dict[str, Any]:
     """Write an experiment's files under report/, and give what the page says of it."""
-    places = write_packs(work, study, outputs)
+    places = find_places(work, study)
     review = f"report/review-{study.name}.html"
     outputs.write(review, fill("review.html", name=study.name, data=review_list(study, places)))
 

@@ -1,57 +1,26 @@
-"""What the pages know of the cases: columns in the page, and pictures and masks in packs beside it."""
+"""What the pages know of the cases: their columns, and where in the packs their pictures and masks lie."""
 
-import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fuzzyseg.experiment.outputs import Outputs
 from fuzzyseg.experiment.store import Reader
 from fuzzyseg.experiment.work import Work
-from fuzzyseg.report.pictures import PACK_SIZE, data_address, in_packs, pack
+from fuzzyseg.report.packs import PACK_SIZE, pack_prefix
 from fuzzyseg.report.study import CASE, Study, measure_of
 from fuzzyseg.report.styles import REFERENCE
 
 
-def write_packs(work: Work, study: Study, outputs: Outputs) -> pd.DataFrame:
+def find_places(work: Work, study: Study) -> pd.DataFrame:
     """Give each case's ``shard``, its ``place`` in that shard, and the checksum of its ``pixels``."""
-    parts = []
-    for dataset, data in study.spec["datasets"].items():
-        for shard in data["shards"]:
-            pictures = Reader(work.store(data["pictures"], shard))
-            for number in range(len(pictures.index)):
-                if (name := _pack_name(data["pictures"], shard, number)) not in outputs.written:
-                    outputs.write(name, pictures.get(number, "pack"))
-            for node in data["scores"].values():
-                if _pack_name(node, shard, 0) not in outputs.written:
-                    scores = Reader(work.store(node, shard))
-                    for number, cases in enumerate(in_packs(len(scores.index))):
-                        outputs.write(_pack_name(node, shard, number), pack(_mask(scores, c) for c in cases))
-            names, pixels = ([x for record in pictures.index for x in record[k]] for k in ("cases", "pixels"))
-            if names:
-                columns = {"case": names, "pixels": pixels, "place": range(len(names))}
-                parts.append(pd.DataFrame({"dataset": dataset, "shard": shard, **columns}))
-    return pd.concat(parts).set_index(CASE).sort_index()
-
-
-def _key(node: str) -> str:
-    return node.partition("/")[2]
-
-
-def _pack_name(node: str, shard: str, number: int) -> str:
-    """Packs are named by hashes, which give no method away."""
-    return f"report/packs/{_key(node)}-{shard}-{number}.js"
-
-
-def _mask(scores: Reader, case: int) -> bytes:
-    """Polygons, or the address of an edge map, or why there is no mask."""
-    record = scores.index[case]
-    if "outline" in record:
-        return scores.get(case, "outline")
-    if "masks.png" in record:
-        return b'"%b"' % data_address("png", scores.get(case, "masks.png")).encode()
-    return json.dumps({"message": record["row"]["message"]}).encode()
+    rows = [
+        (dataset, record["case"], shard, place, record.get("pixels", 0))
+        for dataset, data in study.spec["datasets"].items()
+        for shard in data["shards"]
+        for place, record in enumerate(Reader(work.store(data["load"], shard)).index)
+    ]
+    return pd.DataFrame(rows, columns=[*CASE, "shard", "place", "pixels"]).set_index(CASE).sort_index()
 
 
 def _coded(column: Any) -> dict[str, list[Any]]:
@@ -69,7 +38,7 @@ def _locator(study: Study, places: pd.DataFrame) -> dict[str, Any]:
     return {
         "packSize": PACK_SIZE,
         "sources": [
-            {"dataset": name, "pictures": _key(data["pictures"]), "synthetic": data["synthetic"]}
+            {"dataset": name, "pictures": pack_prefix(data["pictures"]), "synthetic": data["synthetic"]}
             for name, data in study.spec["datasets"].items()
         ],
         "dataset": _coded(places.index.get_level_values("dataset")),
@@ -91,7 +60,7 @@ def case_list(study: Study, places: pd.DataFrame) -> dict[str, Any]:
                 "name": name,
                 "style": style._asdict(),
                 "measure": measure_of(rows),
-                "masks": [_key(data["scores"][name]) for data in study.spec["datasets"].values()],
+                "masks": [pack_prefix(data["scores"][name]) for data in study.spec["datasets"].values()],
                 "score": _thousandths(rows["case_score"]),
                 "merit": _thousandths(rows["merit"]),
                 "correct": rows["correct"].fillna(-1).astype(int).tolist(),
@@ -130,7 +99,7 @@ def review_list(study: Study, places: pd.DataFrame) -> dict[str, Any]:
     masks = study.cases.loc[study.cases["status"] == "ok", [*keys, "method"]].drop_duplicates(keys)
     masks = masks.iloc[pd.util.hash_pandas_object(masks[keys], index=False).argsort()]
     nodes = {
-        (dataset, method): _key(node)
+        (dataset, method): pack_prefix(node)
         for dataset, data in study.spec["datasets"].items()
         for method, node in data["scores"].items()
     }

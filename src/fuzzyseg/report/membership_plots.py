@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.experiment.steps import Fields
-from fuzzyseg.report.pictures import data_address
+from fuzzyseg.report.packs import data_address
 from fuzzyseg.report.plotting import grid, line, to_svg
 from fuzzyseg.report.styles import style_of
 from fuzzyseg.stages.fields import Histogram

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzyseg.data.png import encode_flat
-from fuzzyseg.report.pictures import data_address, jpeg_address
+from fuzzyseg.report.packs import data_address
+from fuzzyseg.report.pictures import jpeg_address
 from fuzzyseg.report.styles import REFERENCE, Style, style_of
 from fuzzyseg.report.templating import fill
 from fuzzyseg.stages.fields import Image, Mask

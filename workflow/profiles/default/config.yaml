@@ -1,7 +1,6 @@
-# The default scheduler stalls at 10,000 jobs, and the default rate limit slows even local runs.
+# The default scheduler stalls at 10,000 jobs.
 scheduler: greedy
 scheduler-subsample: 100
-max-jobs-per-timespan: 10000/1s
 # Keys in the files' names decide what reruns, so neither code nor settings are tracked a second time.
 rerun-triggers: [mtime]
 drop-metadata: true
