@@ -11,7 +11,8 @@ from scipy import ndimage
 from skimage.draw import ellipse
 from skimage.measure import points_in_poly, regionprops
 
-from fuzzyseg.stages.measure import measure, sizes
+from fuzzyseg.stages.measure import measure
+from fuzzyseg.stages.regions import sizes
 from fuzzyseg.stages.regions import regions
 
 EIGHT = np.ones((3, 3))

@@ -14,8 +14,8 @@ from fuzzyseg.experiment.measurements import lesion_rows
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.stages.fields import Mask
-from fuzzyseg.stages.measure import sizes
 from fuzzyseg.stages.raster import polygons
+from fuzzyseg.stages.regions import SIZES
 
 Row = dict[str, Any]
 
@@ -64,7 +64,7 @@ def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
             "hd95": hd95(mask, reference, spacing),
             "hd95_unit": "mm" if spacing else "px",
         }
-        row |= {f"reference_{name}": value for name, value in sizes(reference, spacing).items()}
+        row |= {f"reference_{name}": value for name, value in zip(SIZES, loaded["reference_sizes"], strict=True)}
         if not row["lesion"]:
             row |= dict.fromkeys(("dice", "iou", "hd95_unit"))
     if row["status"] != "ok":

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.listing import shard_entries
 from fuzzyseg.experiment.loaded import read_fields
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
+from fuzzyseg.stages.regions import sizes
 
 
 def load_shard(work: Work, node: str, shard: str) -> None:
@@ -27,10 +28,7 @@ def load_shard(work: Work, node: str, shard: str) -> None:
                 for case in read_cases(entry, **options):
                     seed = spec["seeds"].get(case.name)
                     fields = read_fields(case, replace(entry, seed=tuple(seed)) if seed else entry)
-                    pixels = zlib.crc32(case.image.data)
-                    records.append(
-                        {"case": case.name, "reference": case.reference, "pixels": pixels, **fields}
-                    )
+                    records.append(_about(case) | fields)
                 shared = {"entry": entry.case, "lesion": entry.lesion, "checksum": _checksum(entry)}
             except InputError as error:
                 store.add(
@@ -39,6 +37,17 @@ def load_shard(work: Work, node: str, shard: str) -> None:
             else:
                 for record in records:
                     store.add(record | shared)
+
+
+def _about(case: Case) -> dict[str, Any]:
+    """What scoring and the pages need of a case. Taken here, it is not taken again for each method."""
+    reference = case.reference
+    return {
+        "case": case.name,
+        "pixels": zlib.crc32(case.image.data),
+        "reference": reference,
+        "reference_sizes": None if reference is None else list(sizes(reference, case.spacing).values()),
+    }
 
 
 def _checksum(entry: Entry) -> str:

@@ -11,7 +11,6 @@ from fuzzyseg.stages.fields import Floats, Image, Mask, Spacing
 from fuzzyseg.stages.regions import Region, region_sizes, regions
 
 LAST_LABEL = 255
-SIZES = ("area_px", "area_mm2", "long_axis_px", "long_axis_mm", "short_axis_px", "short_axis_mm")
 
 
 class Measured(NamedTuple):
@@ -83,13 +82,6 @@ def measure(
         for number, (region, kind) in enumerate(kinds, start=1)
     ]
     return Measured(labels, lesions, _describe_pedicle(path, confidence, spacing) if pedicle else None)
-
-
-def sizes(mask: Mask, spacing: Spacing | None = None) -> dict[str, float | None]:
-    """The area and axes of a mask's largest region, as `measure` takes them. None for an empty mask."""
-    found = regions(mask)
-    measured = region_sizes(found[0], spacing) if found else {}
-    return {name: measured.get(name) for name in SIZES}
 
 
 def _label(

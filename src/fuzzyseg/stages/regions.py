@@ -11,6 +11,7 @@ from fuzzyseg.stages.raster import Window
 
 #: Sizes are taken between the middles of the pixels' sides, so a lone pixel is 1 by 1.
 SIDES = np.array([[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]])
+SIZES = ("area_px", "area_mm2", "long_axis_px", "long_axis_mm", "short_axis_px", "short_axis_mm")
 
 
 class Region(NamedTuple):
@@ -69,6 +70,13 @@ def region_sizes(region: Region, spacing: Spacing | None) -> dict[str, Any]:
         "long_caliper": long_caliper,
         "short_caliper": short_caliper,
     }
+
+
+def sizes(mask: Mask, spacing: Spacing | None = None) -> dict[str, float | None]:
+    """The area and axes of a mask's largest region, as `measure` takes them. None for an empty mask."""
+    found = regions(mask)
+    measured = region_sizes(found[0], spacing) if found else {}
+    return {name: measured.get(name) for name in SIZES}
 
 
 def _lengths(calipers: Floats) -> Floats:
