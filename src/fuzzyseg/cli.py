@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -112,6 +113,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         name, options["flags"] = "run", rest
     elif rest or not name:
         parser.error(f"unrecognized arguments: {' '.join(rest)}" if rest else "name a command")
+    # No step gains from BLAS threads, which each process would start for every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage.
     gc.set_threshold(100_000)
     try:

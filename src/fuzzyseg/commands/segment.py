@@ -1,13 +1,14 @@
 """``fuzzyseg segment``: files in; masks, overlays and measurements out. It needs no Snakemake."""
 
-import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import cv2
 import yaml
 
 from fuzzyseg.api import changed_preset, checked_spacing
@@ -89,21 +90,22 @@ def _in_parallel(
     function: Callable[[Entry], Result], entries: list[Entry], cores: int | None
 ) -> Iterator[Result]:
     """In order, with few results waiting. The libraries release Python's lock, so threads do."""
+    # Unlike the system's count, OpenCV's heeds what a cluster or a container allows.
+    cores = max(cores or cv2.getNumberOfCPUs(), 1)
+    cv2.setNumThreads(cores if len(entries) < 2 else 1)
     if len(entries) < 2:
         yield from map(function, entries)
         return
     from collections import deque
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    import cv2
     from tqdm import tqdm
 
-    cv2.setNumThreads(1)
-    cores = max(cores or os.cpu_count() or 1, 1)
     waiting: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(cores) as pool:
+    # Threads share the filter of warnings: one leaving a DICOM file would let another's quote its header.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(cores) as pool:
         for entry in tqdm(entries, unit="file", disable=None, delay=1, leave=False):
             waiting.append(pool.submit(function, entry))
-            if len(waiting) > cores:
+            if len(waiting) > 2 * cores:
                 yield waiting.popleft().result()
         yield from (future.result() for future in waiting)

@@ -12,7 +12,8 @@ DERIVED = ("image", "original", "histogram")
 
 
 def loaded_fields(case: Case, entry: Entry) -> dict[str, Any]:
-    return read_fields(case, entry) | {name: derived(name, case.image) for name in DERIVED}
+    """The histogram is left for the first step that reads it: most methods count their own, inside an area."""
+    return read_fields(case, entry) | {"original": case.image}
 
 
 def derived(name: str, image: Image) -> Any:

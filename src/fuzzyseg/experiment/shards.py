@@ -21,6 +21,8 @@ _BYTES_PER_FILE = 2**20
 #: Sets that a rule makes are split before they exist, by their known sizes.
 _MADE_SIZES = {"breast": 256, "cheng": 3064}
 _MADE_BYTES_PER_FILE = 300_000
+#: With more files than this, a second core gains more than starting its jobs costs.
+_MOST_ON_ONE_CORE = 500
 _LOADED = [field.name for field in fields(Entry) if field.name not in ("patient", "columns")]
 
 
@@ -125,7 +127,7 @@ def _shard_made(dataset: Dataset, seeds: dict[str, Any], shard_size: int, work: 
 
 def shard_count(files: int, shard_size: int) -> int:
     """A power of two, so that the split changes only when a dataset doubles or halves."""
-    return 1 << max((files - 1) // shard_size, 0).bit_length()
+    return 1 << max((files - 1) // shard_size, int(files > _MOST_ON_ONE_CORE)).bit_length()
 
 
 def _read_seeds(name: str, dataset: Dataset, config: Config) -> dict[str, Any]:

@@ -77,6 +77,9 @@ def apply_to_volume(step: Step, slices: Sequence[Mapping[str, Any]]) -> list[Fie
 def run_steps(steps: Sequence[Step], cases: Sequence[Fields]) -> None:
     """Run a whole method in memory on one picture or one volume's slices, adding to their fields."""
     for step in steps:
+        for case in cases:
+            if "histogram" in step.reads and "histogram" not in case:
+                case["histogram"] = count_greys(case["original"])
         results = (
             apply_to_volume(step, cases) if step.stage == "link" else [apply(step, case) for case in cases]
         )
