@@ -12,8 +12,7 @@ from skimage.draw import ellipse
 from skimage.measure import points_in_poly, regionprops
 
 from fuzzyseg.stages.measure import measure
-from fuzzyseg.stages.regions import sizes
-from fuzzyseg.stages.regions import regions
+from fuzzyseg.stages.regions import regions, sizes
 
 EIGHT = np.ones((3, 3))
 

@@ -8,6 +8,7 @@ from workbench import outcome, run_here, save, scan, study, table
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment import keys
+from fuzzyseg.experiment.shards import shard_count
 from fuzzyseg.run import clean
 
 CHAIN = ["load", "preprocess", "stretch", "quantize", "label", "refine", "measure", "score"]
@@ -50,6 +51,11 @@ def test_one_image_reruns_one_shard(tmp_path):
     assert run_here(config) == one_shard
     assert "c4" not in set(table(tmp_path, "cases")["case"])
     assert not list((tmp_path / "results").rglob("c4.png"))
+
+
+def test_shards_are_a_power_of_two_and_a_second_core_gets_one_early():
+    counts = {files: shard_count(files, 1000) for files in (1, 500, 501, 2000, 2001, 5000, 100_000)}
+    assert list(counts.values()) == [1, 1, 2, 2, 4, 8, 128]
 
 
 def test_results_do_not_depend_on_shards_or_order(tmp_path):

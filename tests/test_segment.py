@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import cv2
 import nibabel
@@ -102,6 +103,15 @@ def test_an_unreadable_file_costs_only_itself(tmp_path, capsys):
     (tmp_path / "bad.png").write_text("no picture")
     assert segment("bad.png", "good.png") == 1
     assert "bad.png" in capsys.readouterr().err and measured()["case"].tolist() == ["good"]
+
+
+def test_no_thread_lets_a_warning_quote_a_header(tmp_path, recwarn):
+    content = save_dicom(tmp_path / "0.dcm", Modality="US", NumberOfFrames="0000001").read_bytes()
+    for number in range(60):
+        (tmp_path / f"{number}.dcm").write_bytes(content.replace(b"0000001", b"ID-4711"))
+    filters = list(warnings.filters)
+    assert segment(".", "--cores", 8) == 1
+    assert not recwarn and warnings.filters == filters
 
 
 def test_a_volume_gets_a_mask_with_its_geometry_and_a_volume(tmp_path):

@@ -14,6 +14,7 @@ from workbench import FUZZYSEG, ROOT, command, outcome, run_here, study, table
 
 from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.run import start
+from fuzzyseg.workers import Workers
 
 #: The report has tests of its own.
 NO_REPORT = ("--until", "tables", "masks")
@@ -48,9 +49,37 @@ def test_snakemake_runs_a_users_config_in_place_of_the_demo(tmp_path):
     assert re.search(r"stretch +1", command("run", config, "--out", tmp_path / "moved {here}", "-n").stdout)
 
 
+def test_our_jobs_share_a_process_and_a_users_stage_does_not(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import sys\nprint(*sys.orig_argv, file=open({str(tmp_path / 'started')!r}, 'a'), flush=True)"
+    )
+    (tmp_path / "mine.py").write_text(
+        "import os\ndef same(mask):\n    print('threads', os.environ['OMP_NUM_THREADS'])\n    return mask"
+    )
+    config = study(tmp_path, 2, {"m": {"preset": "cyst-fcm", "refine": "mine.py:same"}})
+    ran = command("run", config, "--cores", 1, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert ran.returncode == 0, ran.stderr
+    started = re.findall(r"fuzzyseg\.(workers|jobs \. \w+)", (tmp_path / "started").read_text())
+    assert started == ["workers", "jobs . refine"]
+    assert next(tmp_path.glob("results/logs/refine/*")).read_text() == "threads 1\n" * 2
+    assert len(list(tmp_path.glob("results/report/packs/*"))) == 2
+
+
+def test_a_worker_gives_each_job_its_own_log_and_outlives_no_failure(tmp_path):
+    run_here(study(tmp_path, 1))
+    (store,) = tmp_path.glob("results/.fuzzyseg/stages/stretch/*")
+    store.unlink()
+    workers, results = Workers(), str(tmp_path / "results")
+    jobs = {"good": store.stem.split("-"), "bad": ["no", "such"], "again": store.stem.split("-")}
+    statuses = [workers.run([results, "stretch", *job], str(tmp_path / log)) for log, job in jobs.items()]
+    workers.close()
+    assert statuses == [0, 1, 0] and store.exists()
+    assert ["stretch stopped" in (tmp_path / log).read_text() for log in jobs] == [False, True, False]
+
+
 def test_every_stage_of_the_demo_shows_in_the_rule_graph(tmp_path):
     rules = set(re.findall(r'label = "(\w+)"', snakemake(tmp_path, "--rulegraph").stdout))
-    assert rules >= {"phantoms", "load", *ALGORITHMS, "score", "tables", "report"} - {"link"}
+    assert rules >= {"phantoms", "load", *ALGORITHMS, "score", "tables", "report", "packs"} - {"link"}
 
 
 def test_bad_input_is_listed_before_any_job_without_a_traceback(tmp_path):
@@ -109,6 +138,7 @@ def test_a_full_disk_is_an_error_and_not_a_table(tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2),
     )
     assert full.returncode != 0 and "load stopped: [Errno 27] File too large" in full.stderr
+    assert "Traceback" not in full.stderr
     assert not (tmp_path / "results" / "e").exists() and not list(
         tmp_path.glob("results/.fuzzyseg/stages/*/*")
     )

@@ -64,7 +64,9 @@ def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
             "hd95": hd95(mask, reference, spacing),
             "hd95_unit": "mm" if spacing else "px",
         }
-        row |= {f"reference_{name}": value for name, value in zip(SIZES, loaded["reference_sizes"], strict=True)}
+        row |= {
+            f"reference_{name}": value for name, value in zip(SIZES, loaded["reference_sizes"], strict=True)
+        }
         if not row["lesion"]:
             row |= dict.fromkeys(("dice", "iou", "hd95_unit"))
     if row["status"] != "ok":

@@ -1,0 +1,28 @@
+"""Two changes to how Snakemake runs jobs on one machine. It has no settings for them; ``--no-hooks`` undoes both."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from snakemake.exceptions import WorkflowError
+
+from fuzzyseg.experiment.work import Work
+from fuzzyseg.workers import Workers
+
+
+def speed_up(workflow: Any, work: Work) -> None:
+    # The timers of the limit on submissions multiply with the jobs, and keep the process alive for a second.
+    workflow.scheduler.job_rate_limiter = None
+    workers = Workers()
+
+    def run_job(rule: str, in_shell: Callable[..., None], *job: Any, **options: Any) -> None:
+        _, _, _, wildcards, threads, _, log, *_ = job
+        # A user's stage may keep state, and so gets a process of its own, as do further threads.
+        if threads != 1 or ":" in work.spec(wildcards.key).get("step", {}).get("use", ""):
+            in_shell(*job, **options)
+        elif status := workers.run([str(work.results), rule, *wildcards], log[0]):
+            raise WorkflowError(f"The job ended with status {status}.")
+
+    for rule in workflow.rules:
+        if rule.is_shell and rule.name != "train":
+            rule.run_func = partial(run_job, rule.name, rule.run_func)
