@@ -20,6 +20,7 @@ PARTS = {
     "readers": speed_stages.readers,
     "presets": speed_stages.presets,
     "commands": speed_runs.commands,
+    "sizes": speed_runs.sizes,
     "workflow": speed_runs.workflow,
     "scale": speed_runs.scale,
 }

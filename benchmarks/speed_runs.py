@@ -7,16 +7,19 @@ import sys
 import time
 from multiprocessing import Pool
 from pathlib import Path
+from statistics import median
 
 import cv2
 import yaml
 from medpy.metric import binary
-from speed_stages import milliseconds, peer_cyst, real_cases
+from speed_stages import SIDES, milliseconds, peer_cyst, real_cases
 
 from fuzzyseg.experiment.methods import presets
 
 FUZZYSEG = Path(sys.executable).with_name("fuzzyseg")
 SIDE = 512
+#: A whole run is timed this often, in turn with what it is compared with, as the machine's speed drifts.
+ROUNDS = 5
 
 
 def timed(*arguments, cores=2):
@@ -38,17 +41,16 @@ def timed(*arguments, cores=2):
     return time.perf_counter() - started, int(done.stdout) / 1024
 
 
-def cohort(data, scratch, count):
+def cohort(data, scratch, count, side=SIDE):
     """Hard links to a few hundred real scans and masks, as PNG. Each link is decoded and processed anew."""
-    originals = scratch / "originals"
+    originals = scratch / f"originals-{side}"
     if not originals.exists():
         originals.mkdir()
-        for number, (image, mask) in enumerate(
-            real_cases(data, "mmotu", SIDE, 999) + real_cases(data, "busi", SIDE, 999)
-        ):
+        cases = (case for name in ("mmotu", "busi") for case in real_cases(data, name, side, 999))
+        for number, (image, mask) in enumerate(cases):
             cv2.imwrite(str(originals / f"{number}.png"), image)
             cv2.imwrite(str(originals / f"{number}_mask.png"), mask.view("u1") * 255)
-    folder, distinct = scratch / f"scans-{count}", len(list(originals.iterdir())) // 2
+    folder, distinct = scratch / f"scans-{count}-{side}", len(list(originals.iterdir())) // 2
     folder.mkdir()
     for number in range(count):
         for ending in (".png", "_mask.png"):
@@ -102,24 +104,49 @@ def commands(data, scratch):
         yield f"`{preset}`", one, timed("segment", folder, *options)[0], fresh_run(folder, preset)[0]
 
 
+def sizes(data, scratch):
+    yield "`cyst-fcm`, seconds", "`segment`, 1 image", "images", "decoding them", "`segment`", "workflow"
+    for side, count in zip(SIDES, (5000, 1000, 200), strict=True):
+        folder = cohort(data, scratch, count, side)
+        options = ("--method", "cyst-fcm", "--out", scratch / f"found-{side}")
+        one = sorted(timed("segment", folder / "0.png", *options)[0] for _ in range(4))[1]
+        many = (
+            decoding_seconds(folder),
+            timed("segment", folder, *options)[0],
+            fresh_run(folder, "cyst-fcm")[0],
+        )
+        yield f"{side}²", one, f"{count:,}", *many
+
+
 def workflow(data, scratch):
-    yield "`cyst-fcm` on 5,000 images and masks of 512×512", "seconds", "ratio"
+    yield "`cyst-fcm` on 5,000 images and masks of 512×512", "seconds", "ratio", "its range"
     fresh_run(cohort(data, scratch, 4), "cyst-fcm")  # fills the cache of compiled code
     folder = cohort(data, scratch, 5000)
-    decoding, whole = decoding_seconds(folder), fresh_run(folder, "cyst-fcm")[0]
-    yield "two processes that only decode (OpenCV)", decoding, ""
-    yield "the workflow, with masks, scores and report", whole, f"{whole / decoding:.1f}× decoding"
-    yield (
-        "a rerun with nothing to do",
-        timed("run", folder.with_suffix(".yaml"), "--out", scratch / "results")[0],
-        "",
-    )
-    single = decoding_seconds(folder, 1)
-    yield "one process that only decodes", single, f"{single / decoding:.2f}× two processes"
-    alone = fresh_run(folder, "cyst-fcm", cores=1)[0]
-    yield "the workflow on one core", alone, f"{alone / whole:.2f}× two cores"
-    sweep = fresh_run(folder, {"preset": "cyst-fcm", "sweep": {"refine.knots": list(range(8, 56, 4))}})[0]
-    yield "a 12-point sweep of `refine`", sweep, f"{sweep / whole:.1f}× one run"
+    sweep = {"preset": "cyst-fcm", "sweep": {"refine.knots": list(range(8, 56, 4))}}
+    tasks = {
+        "decoding": lambda: decoding_seconds(folder),
+        "decoding alone": lambda: decoding_seconds(folder, 1),
+        "run alone": lambda: fresh_run(folder, "cyst-fcm", cores=1)[0],
+        "run": lambda: fresh_run(folder, "cyst-fcm")[0],
+        "rerun": lambda: timed("run", folder.with_suffix(".yaml"), "--out", scratch / "results")[0],
+        "sweep": lambda: fresh_run(folder, sweep)[0],
+    }
+    rounds = [{name: task() for name, task in tasks.items()} for _ in range(ROUNDS)]
+
+    def row(title, name, base=None, words=""):
+        seconds = median(times[name] for times in rounds)
+        if not base:
+            return title, seconds, "", ""
+        ratios = [times[name] / times[base] for times in rounds]
+        return title, seconds, f"{median(ratios):.2f}× {words}", f"{min(ratios):.2f} to {max(ratios):.2f}"
+
+    yield row("two processes that only decode (OpenCV)", "decoding")
+    yield row("the workflow, with masks, scores and report", "run", "decoding", "decoding")
+    yield row("a rerun with nothing to do", "rerun")
+    yield row("one process that only decodes", "decoding alone", "decoding", "two processes")
+    yield row("the workflow on one core", "run alone", "run", "two cores")
+    yield row("a 12-point sweep of `refine`", "sweep", "run", "one run")
+    whole = median(times["run"] for times in rounds)
 
     def script(number):
         image, mask = (cv2.imread(str(folder / f"{number}{ending}.png"), 0) for ending in ("", "_mask"))
@@ -131,6 +158,7 @@ def workflow(data, scratch):
         "a script on scikit-fuzzy and scikit-image, from 4 images, halved for two cores",
         round(2500 * each),
         f"{2500 * each / whole:.0f}× the workflow",
+        "",
     )
 
 

@@ -5,6 +5,7 @@ import time
 from functools import partial
 
 import cv2
+import h5py
 import nibabel
 import numpy as np
 import pydicom
@@ -14,7 +15,7 @@ from medpy.metric import binary
 from PIL import Image
 from scipy import ndimage
 from skfuzzy import cmeans
-from skimage import exposure, feature, filters, measure, morphology
+from skimage import exposure, feature, filters, measure, morphology, segmentation
 
 import fuzzyseg
 from fuzzyseg.data.cases import read_cases
@@ -26,6 +27,7 @@ from fuzzyseg.experiment.listing import in_half
 from fuzzyseg.experiment.steps import apply
 from fuzzyseg.stages.fcm import fcm
 from fuzzyseg.stages.level_set import level_set
+from fuzzyseg.stages.link import link
 from fuzzyseg.stages.raster import count_greys, resize
 
 SIDES = (128, 512, 2048)
@@ -137,11 +139,16 @@ def stages(data, _):
     def canny(fields):
         return feature.canny(fields["image"])
 
+    def opencv_canny(sigma, fields):
+        return cv2.Canny(cv2.GaussianBlur(fields["image"], (0, 0), sigma), 10, 20, L2gradient=True)
+
     def enhance(fields):
         return exposure.equalize_hist(fields["image"] - ndimage.laplace(fields["image"].astype("f4")))
 
     yield stage("edges-gnf", "edges", "scikit-image's Canny", canny)
+    yield stage("edges-gnf", "edges", "OpenCV's Canny", partial(opencv_canny, 1))
     yield stage("edges-canny", "edges", "scikit-image's Canny", canny)
+    yield stage("edges-canny", "edges", "OpenCV's Canny, with the same blur", partial(opencv_canny, 5.6))
     yield stage("edges-sobel", "edges", "scikit-image", gradient)
     yield stage(
         "edges-zero-crossing",
@@ -166,6 +173,15 @@ def stages(data, _):
         "scikit-image, no fuzzy rules",
         lambda fields: exposure.rescale_intensity(fields["image"], (30, 90)),
     )
+    yield stage("cyst-fcm", "stretch", stretch="triangle")
+    for use, name, peer in (
+        ("otsu", "OpenCV", lambda fields: cv2.threshold(fields["image"], 0, 1, cv2.THRESH_OTSU)),
+        ("multi-otsu", "scikit-image", lambda fields: filters.threshold_multiotsu(fields["image"], 4)),
+        ("even-bands", None, None),
+    ):
+        yield stage(
+            "cyst-fcm", "quantize", name and f"{name}, which also counts the greys", peer, quantize=use
+        )
     yield stage("cyst-art2", "quantize")
     yield stage("cyst-pcm", "quantize")
     yield stage("cyst-auto", "locate")
@@ -178,7 +194,24 @@ def stages(data, _):
     )
     yield stage("brain-fcm", "label")
     yield stage("cyst-auto", "label")
+    yield stage("cyst-fcm", "label", label="whole-cluster")
     yield stage("cyst-fcm", "refine")
+    yield stage(
+        "cyst-fcm",
+        "refine",
+        "scikit-image, on the whole image",
+        lambda fields: segmentation.chan_vese(
+            fields["image"], max_num_iter=100, init_level_set=fields["mask"] - 0.5
+        ),
+        refine="chan-vese",
+    )
+    volume = [np.roll(mask, shift, axis=1) for _, mask in slices for shift in range(8)]
+    yield versus(
+        "link: overlap, 64 slices",
+        [partial(link, volume, [None] * len(volume), [1.0] * len(volume))],
+        "SciPy",
+        [lambda: np.bincount(ndimage.label(volume)[0].ravel())],
+    )
     yield stage(
         "cyst-fcm", "measure", "scikit-image", lambda fields: peer_sizes(fields["mask"], fields["image"])
     )
@@ -194,14 +227,22 @@ def stages(data, _):
 
 
 def readers(data, scratch):
-    """Ours also maps the greys to 256 levels; the peers only decode."""
+    """Ours also maps the greys to 256 levels; the peers only decode. DICOM and .mat have 16 bits."""
     yield (
         "ms to read, and the share of that which the fastest bare decoder needs",
         *(f"{side}²" for side in SIDES),
     )
 
     def dicom(path, image):
-        sitk.WriteImage(sitk.GetImageFromArray(image), path)
+        sitk.WriteImage(sitk.GetImageFromArray(image * np.uint16(13)), path)
+
+    def matlab(path, image):
+        with h5py.File(path, "w") as file:
+            file.create_dataset("cjdata/image", data=image.T * np.int16(13), compression="gzip")
+
+    def read_matlab(path):
+        with h5py.File(path) as file:
+            return file["cjdata/image"][()]
 
     def nifti(path, image):
         nibabel.save(nibabel.Nifti1Image(image[..., None], np.eye(4)), path)
@@ -215,6 +256,7 @@ def readers(data, scratch):
         "tif": (cv2.imwrite, [*pictures, tifffile.imread]),
         "dcm": (dicom, [sitk.ReadImage, lambda path: pydicom.dcmread(path).pixel_array]),
         "nii.gz": (nifti, [sitk.ReadImage, lambda path: np.asarray(nibabel.load(path).dataobj)]),
+        "mat": (matlab, [read_matlab]),
     }
     for suffix, (write, decoders) in formats.items():
         cells = []

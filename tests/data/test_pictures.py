@@ -113,6 +113,14 @@ def test_ties_round_alike_in_float32(low, span):
     np.testing.assert_array_equal(to_image(ramp / np.float32(255)), to_image(ramp))
 
 
+@pytest.mark.parametrize("kind", ["i1", "u1", "u2", "i2", ">i2"])
+@pytest.mark.parametrize("window", [None, (5, 90)])
+def test_a_table_of_values_gives_the_greys_that_arithmetic_does(kind, window):
+    limits = np.iinfo(kind)
+    values = np.random.default_rng(0).integers(limits.min + 9, limits.max - 30, (300, 300))
+    np.testing.assert_array_equal(to_image(values.astype(kind), window), to_image(values, window))
+
+
 def test_odd_arrays():
     assert to_image([[np.nan, -np.inf, 1, 3, np.inf]]).tolist() == [[0, 0, 0, 255, 255]]
     assert to_image([[True, False]]).tolist() == [[255, 0]]

@@ -15,7 +15,7 @@ Window: TypeAlias = tuple[float, float]
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # A little over a half: a tie must round up even after the picture was stored as float32.
 _ROUNDING = 0.501
-_CHUNK = 1 << 20
+_CHUNK = 1 << 16
 
 
 def to_image(array: ArrayLike, window: Window | None = None) -> Image:
@@ -70,10 +70,13 @@ def to_levels(values: NDArray, window: Window | None = None) -> Image:
     low, high = _limits(rows, window)
     if low == high:
         return np.zeros(values.shape, np.uint8)
-    if values.dtype == np.uint8:
-        if (low, high) == (0, LEVELS - 1):
-            return values
-        return cv2.LUT(rows, _scale(np.arange(LEVELS), low, high)).reshape(values.shape)
+    if values.dtype == np.uint8 and (low, high) == (0, LEVELS - 1):
+        return values
+    if values.dtype.kind != "f" and values.itemsize <= 2 and values.size > (count := LEVELS**values.itemsize):
+        # There are fewer possible values than pixels, so each is scaled once.
+        codes = np.arange(count, dtype=f"u{values.itemsize}")
+        table = _scale(codes.view(values.dtype), low, high)
+        return cv2.LUT(rows.view(codes.dtype), table).reshape(values.shape)
     flat = values.ravel()
     levels = np.empty(flat.size, np.uint8)
     for start in range(0, flat.size, _CHUNK):
@@ -101,5 +104,6 @@ def _scale(values: NDArray, low: float, high: float) -> Image:
     scaled -= low
     scaled *= (LEVELS - 1) / (high - low)
     scaled += _ROUNDING
-    # Unlike clip, fmax turns NaN into black.
-    return np.minimum(np.fmax(scaled, 0, out=scaled), LEVELS - 1, out=scaled).astype(np.uint8)
+    if values.dtype.kind == "f":
+        np.fmax(scaled, 0, out=scaled)  # turns NaN into black
+    return scaled.clip(0, LEVELS - 1, out=scaled).astype(np.uint8)
