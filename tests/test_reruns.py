@@ -53,9 +53,10 @@ def test_one_image_reruns_one_shard(tmp_path):
     assert not list((tmp_path / "results").rglob("c4.png"))
 
 
-def test_shards_are_a_power_of_two_and_a_second_core_gets_one_early():
-    counts = {files: shard_count(files, 1000) for files in (1, 500, 501, 2000, 2001, 5000, 100_000)}
-    assert list(counts.values()) == [1, 1, 2, 2, 4, 8, 128]
+def test_shards_are_a_power_of_two_and_small_datasets_use_several_cores():
+    counts = [shard_count(files, 0, 1000) for files in (1, 250, 251, 501, 1001, 8000, 8001, 100_000)]
+    assert counts == [1, 1, 2, 4, 8, 8, 16, 128]
+    assert [shard_count(40, megabytes * 2**20, 1000) for megabytes in (30, 100, 20_000)] == [1, 4, 32]
 
 
 def test_results_do_not_depend_on_shards_or_order(tmp_path):

@@ -1,5 +1,4 @@
 import json
-import warnings
 
 import cv2
 import nibabel
@@ -105,13 +104,23 @@ def test_an_unreadable_file_costs_only_itself(tmp_path, capsys):
     assert "bad.png" in capsys.readouterr().err and measured()["case"].tolist() == ["good"]
 
 
-def test_no_thread_lets_a_warning_quote_a_header(tmp_path, recwarn):
-    content = save_dicom(tmp_path / "0.dcm", Modality="US", NumberOfFrames="0000001").read_bytes()
-    for number in range(60):
-        (tmp_path / f"{number}.dcm").write_bytes(content.replace(b"0000001", b"ID-4711"))
-    filters = list(warnings.filters)
-    assert segment(".", "--cores", 8) == 1
-    assert not recwarn and warnings.filters == filters
+def test_several_processes_give_what_one_does(tmp_path, monkeypatch, capfd):
+    study(tmp_path, 3)
+    content = save_dicom(tmp_path / "scans" / "bad.dcm", NumberOfFrames="0000001").read_bytes()
+    (tmp_path / "scans" / "bad.dcm").write_bytes(content.replace(b"0000001", b"ID-4711"))
+    monkeypatch.setattr("fuzzyseg.commands.segment._FILES_PER_WORKER", 1)
+    written = []
+    for cores in "12":
+        assert segment("scans", "--cores", cores, "--out", cores, "--set", "refine.knots=5") == 1
+        written.append(
+            {path.name + path.parent.name: path.read_bytes() for path in tmp_path.glob(f"{cores}/[!.]*/*")}
+        )
+        errors = capfd.readouterr().err
+        assert "bad.dcm" in errors and "ID-4711" not in errors
+    assert written[0] == written[1] and len(written[0]) == 12
+    assert (tmp_path / "1" / "measurements.csv").read_text() == (
+        tmp_path / "2" / "measurements.csv"
+    ).read_text()
 
 
 def test_a_volume_gets_a_mask_with_its_geometry_and_a_volume(tmp_path):

@@ -1,18 +1,19 @@
 """``fuzzyseg segment``: files in; masks, overlays and measurements out. It needs no Snakemake."""
 
+import json
+import os
 import sys
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import yaml
 
-from fuzzyseg.api import changed_preset, checked_spacing
-from fuzzyseg.commands.segment_entry import Result, segment_entry
+from fuzzyseg.api import checked_spacing
+from fuzzyseg.commands.segment_entry import Result, method_of, segment_entry
 from fuzzyseg.commands.segment_folder import SegmentFolder
 from fuzzyseg.data.datasets import entries_from_paths
 from fuzzyseg.data.entry import Entry
@@ -20,6 +21,9 @@ from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.outputs import publishing
 from fuzzyseg.stages.fields import Point
+
+#: Starting a process costs about as much as segmenting this many small pictures, or files of this size.
+_FILES_PER_WORKER, _BYTES_PER_WORKER = 200, 5_000_000
 
 
 def main(
@@ -37,10 +41,9 @@ def main(
     changes = changes + [
         f"measure.{name}=yes" for name, on in (("daughters", daughters), ("pedicle", pedicle)) if on
     ]
-    stages = _parse_changes(changes)
-    method_of = cache(lambda preset: changed_preset(preset, stages))
+    stages = json.dumps(_parse_changes(changes), default=str)
     if method:
-        method_of(method)
+        method_of(method, stages)
     sizes = checked_spacing(spacing)
     entries = [replace(entry, seed=seed, spacing=sizes) for entry in entries_from_paths(inputs)]
     if seed and len(entries) != 1:
@@ -49,9 +52,8 @@ def main(
     problems, notes = [], {""}
     with publishing(out, "segmented", keep_others=True) as outputs:
         folder = SegmentFolder(outputs, entries)
-        results = _in_parallel(
-            lambda entry: segment_entry(entry, method, method_of, plane), folder.entries, cores
-        )
+        function = partial(segment_entry, preset=method, stages=stages, plane=plane)
+        results = _results(function, folder.entries, cores)
         try:
             for entry, result in zip(folder.entries, results, strict=True):
                 if result.note not in notes:
@@ -86,26 +88,19 @@ def _parse_changes(changes: list[str]) -> dict[str, Any]:
     return stages
 
 
-def _in_parallel(
+def _results(
     function: Callable[[Entry], Result], entries: list[Entry], cores: int | None
-) -> Iterator[Result]:
-    """In order, with few results waiting. The libraries release Python's lock, so threads do."""
+) -> Iterable[Result]:
     # Unlike the system's count, OpenCV's heeds what a cluster or a container allows.
     cores = max(cores or cv2.getNumberOfCPUs(), 1)
-    cv2.setNumThreads(cores if len(entries) < 2 else 1)
-    if len(entries) < 2:
-        yield from map(function, entries)
-        return
-    from collections import deque
-    from concurrent.futures import Future, ThreadPoolExecutor
-
+    cv2.setNumThreads(cores)
+    if len(entries) == 1:
+        return [function(entries[0])]
     from tqdm import tqdm
 
-    waiting: deque[Future[Result]] = deque()
-    # Threads share the filter of warnings: one leaving a DICOM file would let another's quote its header.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(cores) as pool:
-        for entry in tqdm(entries, unit="file", disable=None, delay=1, leave=False):
-            waiting.append(pool.submit(function, entry))
-            if len(waiting) > 2 * cores:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
+    from fuzzyseg.commands.processes import map_in_processes
+
+    size = sum(os.path.getsize(path) for entry in entries for path in entry.files)
+    workers = min(cores, len(entries), len(entries) // _FILES_PER_WORKER + size // _BYTES_PER_WORKER)
+    results = map_in_processes(function, entries, workers) if workers > 1 else map(function, entries)
+    return tqdm(results, total=len(entries), unit="file", disable=None, delay=1, leave=False)

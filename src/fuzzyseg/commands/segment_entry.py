@@ -1,13 +1,15 @@
 """Segment one file or series into the contents of its output files."""
 
+import json
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cv2
 
+from fuzzyseg.api import changed_preset
 from fuzzyseg.commands.choice import default_preset
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
@@ -30,9 +32,13 @@ class Result:
     problem: str = ""
 
 
-def segment_entry(
-    entry: Entry, preset: str | None, method_of: Callable[[str], Method], plane: Plane
-) -> Result:
+@cache
+def method_of(preset: str, stages: str) -> Method:
+    """``stages`` holds the user's changes as JSON, so that each process resolves them once."""
+    return changed_preset(preset, json.loads(stages))
+
+
+def segment_entry(entry: Entry, preset: str | None, stages: str, plane: Plane) -> Result:
     result = Result()
     try:
         cases = list(read_cases(entry, plane=plane))
@@ -41,7 +47,7 @@ def segment_entry(
             result.note = (
                 f"Using {preset}, because {reason}: {presets()[preset]['about']}. --method chooses another."
             )
-        method = method_of(preset)
+        method = method_of(preset, stages)
         is_volume = cases[0].slice_mm is not None
         for batch in [cases] if is_volume else ([case] for case in cases):
             slices = [loaded_fields(case, entry) for case in batch]

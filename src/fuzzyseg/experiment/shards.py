@@ -2,6 +2,7 @@
 
 # Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
 
+import math
 import os
 from dataclasses import dataclass, fields
 from typing import Any
@@ -21,8 +22,8 @@ _BYTES_PER_FILE = 2**20
 #: Sets that a rule makes are split before they exist, by their known sizes.
 _MADE_SIZES = {"breast": 256, "cheng": 3064}
 _MADE_BYTES_PER_FILE = 300_000
-#: With more files than this, a second core gains more than starting its jobs costs.
-_MOST_ON_ONE_CORE = 500
+#: So that a laptop's cores have work, a smaller dataset is split too: into parts of about this size, up to so many.
+_PART_FILES, _PART_BYTES, _MOST_PARTS = 250, 2**25, 8
 _LOADED = [field.name for field in fields(Entry) if field.name not in ("patient", "columns")]
 
 
@@ -59,7 +60,7 @@ def shard_dataset(name: str, config: Config, work: Work) -> Sharded:
 
     stamps = [[stamp(path) for path in entry.files + entry.masks] for entry in entries]
     sizes = [sum(size for _, size, _, _ in files) for files in stamps]
-    count = shard_count(max(len(entries), sum(sizes) // _BYTES_PER_FILE), config.shard_size)
+    count = shard_count(len(entries), sum(sizes), config.shard_size)
     buckets: dict[int, list[int]] = {}
     for index, files in enumerate(stamps):
         buckets.setdefault(bucket_of(files[0][0], count), []).append(index)
@@ -109,7 +110,7 @@ def _shard_made(dataset: Dataset, seeds: dict[str, Any], shard_size: int, work: 
         made = f"download/{dataset.download}-{digest(recipe)}"
     listing = {"made": work.save(made, recipe), "where": dataset.where, "half": dataset.half}
     files = _MADE_SIZES.get(dataset.download or "") or dataset.count or 100
-    count = shard_count(files, shard_size)
+    count = shard_count(files, 0, shard_size)
     weight = {
         "files": files // count,
         "bytes": files // count * _MADE_BYTES_PER_FILE,
@@ -125,9 +126,11 @@ def _shard_made(dataset: Dataset, seeds: dict[str, Any], shard_size: int, work: 
     )
 
 
-def shard_count(files: int, shard_size: int) -> int:
-    """A power of two, so that the split changes only when a dataset doubles or halves."""
-    return 1 << max((files - 1) // shard_size, int(files > _MOST_ON_ONE_CORE)).bit_length()
+def shard_count(files: int, size: int, shard_size: int) -> int:
+    """A power of two, so that the split changes only when a dataset doubles or halves. ``size`` is in bytes."""
+    needed = max(files, size // _BYTES_PER_FILE) / shard_size
+    useful = min(max(files / _PART_FILES, size / _PART_BYTES), _MOST_PARTS)
+    return 1 << (math.ceil(max(needed, useful, 1)) - 1).bit_length()
 
 
 def _read_seeds(name: str, dataset: Dataset, config: Config) -> dict[str, Any]:

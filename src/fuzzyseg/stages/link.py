@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
-import cv2
 import numpy as np
 from annotated_types import Interval
 
 from fuzzyseg.stages.fields import Mask, Spacing
+from fuzzyseg.stages.regions import Region, regions
 
 
 class Linked(NamedTuple):
@@ -54,40 +54,38 @@ def link(
             solids.append(solid | {"first_slice": first + 1, "last_slice": last + 1})
 
     for index, parts in dropped.items():
-        kept = np.array(mask[index], np.uint8, order="C")
+        linked.mask[index] = kept = mask[index].copy()
         for part in parts:
-            cv2.floodFill(kept, None, (part.x, part.y), 0, flags=8)
-        linked.mask[index] = kept.view(np.bool_)
+            kept[part.region.box] &= ~part.region.pixels
     return linked
 
 
 class Finding(NamedTuple):
-    """One region of one slice, known by one of its pixels."""
+    """One region of one slice."""
 
     slice: int
-    x: int
-    y: int
+    region: Region
     pixels: int
 
 
 def _findings(masks: Sequence[Mask]) -> tuple[list[Finding], list[tuple[int, int]]]:
-    """List the findings and the pairs that overlap. Only two slices' labels are held at once."""
+    """List the findings and the pairs that overlap."""
     findings: list[Finding] = []
     overlaps: list[tuple[int, int]] = []
-    previous, previous_start = None, 0
+    # The last slice's findings, counted from 1 there, and the place of its first in the list.
+    previous, start = np.zeros(masks[0].shape, np.int32), 0
     for index, mask in enumerate(masks):
-        if not mask.any():
-            previous = None
-            continue
-        count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        start = len(findings) - 1
-        for label, (x, y, width, _, pixels) in enumerate(stats[1:].tolist(), start=1):
-            findings.append(Finding(index, x + int((labels[y, x : x + width] == label).argmax()), y, pixels))
-        if previous is not None:
-            shared = mask & (previous > 0)
-            pairs = np.unique(previous[shared].astype(np.int64) * count + labels[shared])
-            overlaps += [(previous_start + pair // count, start + pair % count) for pair in pairs.tolist()]
-        previous, previous_start = labels, start
+        end = len(findings)
+        for region in regions(mask):
+            under = previous[region.box][region.pixels]
+            touched = start + np.flatnonzero(np.bincount(under)[1:])
+            overlaps += [(other, len(findings)) for other in touched.tolist()]
+            findings.append(Finding(index, region, under.size))
+        for finding in findings[start:end]:
+            previous[finding.region.box] = 0
+        for number, finding in enumerate(findings[end:], 1):
+            previous[finding.region.box][finding.region.pixels] = number
+        start = end
     return findings, overlaps
 
 
