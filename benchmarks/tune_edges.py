@@ -19,10 +19,11 @@ from scipy import optimize
 
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.datasets import list_entries
-from fuzzyseg.evaluation.edge_metrics import edge_scores, outline
+from fuzzyseg.evaluation.edge_metrics import edge_scores
 from fuzzyseg.stages.area import scanned_area
 from fuzzyseg.stages.edges import classical
 from fuzzyseg.stages.edges.auto import gnf_auto
+from fuzzyseg.stages.edges.common import outline
 from fuzzyseg.stages.edges.gnf import gnf
 from fuzzyseg.training import gnf as gnf_training
 from fuzzyseg.training.example import Example

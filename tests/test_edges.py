@@ -11,10 +11,10 @@ from skimage import feature, segmentation
 
 from fuzzyseg.data.phantoms.scenes import edge_scene
 from fuzzyseg.data.phantoms.ultrasound import correlated_speckle
-from fuzzyseg.evaluation.edge_metrics import edge_scores, outline
+from fuzzyseg.evaluation.edge_metrics import edge_scores
 from fuzzyseg.stages.edges.auto import gnf_auto
 from fuzzyseg.stages.edges.classical import canny, half_window_sums, ratio, sobel, zero_crossing
-from fuzzyseg.stages.edges.common import RIM, without_corners
+from fuzzyseg.stages.edges.common import RIM, outline, without_corners
 from fuzzyseg.stages.edges.gnf import gnf
 from fuzzyseg.stages.speckle import add_speckle
 

@@ -15,8 +15,9 @@ from sample_files import DISC, PICTURE, SECRETS, cases_of, item, save, save_dico
 
 from fuzzyseg.data import series
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import entries_from_paths, list_entries, write_sheet
+from fuzzyseg.data.datasets import entries_from_paths, list_entries
 from fuzzyseg.data.grey import to_image
+from fuzzyseg.data.sheets import write_sheet
 from fuzzyseg.errors import InputError
 
 VOLUME = np.stack([PICTURE.astype(np.uint16) * gain for gain in (1, 2, 3)])
@@ -150,9 +151,9 @@ def test_several_series_in_a_folder_survive_a_sheet(tmp_path):
     assert not any(secret in sheet.read_text() for secret in SECRETS)
     sheet.write_text("image,frame\nscans/one,2\nscans/one,3\n")
     cases = [case for entry in list_entries(samples=sheet) for case in read_cases(entry)]
-    assert [(case.name, case.frame, case.slice_mm) for case in cases] == [
-        ("one_2", 2, None),
-        ("one_3", 3, None),
+    assert [(case.name, case.slice_mm) for case in cases] == [
+        ("one_2", None),
+        ("one_3", None),
     ]
     sheet.write_text("image\nscans/two\n")
     with pytest.raises(InputError, match="holds 2 DICOM series"):

@@ -70,7 +70,7 @@ ENCODINGS = {
 def test_every_lossless_encoding_gives_the_same_greys(tmp_path, name):
     ENCODINGS[name](tmp_path / name)
     (case,) = cases_of(tmp_path / name)
-    assert (case.name, case.frame, case.slice_mm, case.image.dtype) == ("x", None, None, np.uint8)
+    assert (case.name, case.slice_mm, case.image.dtype) == ("x", None, np.uint8)
     assert case.image.flags.c_contiguous
     np.testing.assert_array_equal(case.image, EXPECTED)
     np.testing.assert_array_equal(
@@ -147,10 +147,10 @@ def test_tiff_pages_are_frames_with_one_window(tmp_path):
     path = tmp_path / "a.tif"
     save(path, PICTURE, save_all=True, append_images=[Image.fromarray(PICTURE // 2)])
     first, second = cases_of(path)
-    assert [(case.name, case.frame) for case in (first, second)] == [("x_1", 1), ("x_2", 2)]
+    assert (first.name, second.name) == ("x_1", "x_2")
     assert (first.image.max(), second.image.min()) == (255, 0) and second.image.max() < 128
     (picked,) = cases_of(path, frame=2)
-    assert (picked.name, picked.frame, picked.image.tolist()) == ("x", 2, second.image.tolist())
+    assert (picked.name, picked.image.tolist()) == ("x", second.image.tolist())
     with pytest.raises(InputError, match="no frame 3; its frames are 1 to 2"):
         cases_of(path, frame=3)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

@@ -9,8 +9,9 @@ from fuzzyseg.api import changed_preset
 from fuzzyseg.commands.choice import default_preset
 from fuzzyseg.data.atomic import write_text
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import list_entries, write_sheet
+from fuzzyseg.data.datasets import list_entries
 from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.sheets import write_sheet
 from fuzzyseg.errors import InputError
 
 _RIVALS = {"cyst-auto": ["cyst-fcm", "cyst-art2"], "brain-auto": ["brain-fcm"]}

@@ -1,7 +1,5 @@
 """Read an entry's files into cases."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-
 import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -51,7 +49,6 @@ def read_cases(
             spacing=entry.spacing or scan.spacing,
             region=scan.region,
             modality=scan.modality,
-            frame=frame if count > 1 else None,
             slice_mm=slice_mm,
         )
 

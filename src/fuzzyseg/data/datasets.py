@@ -1,7 +1,5 @@
 """List the entries of a dataset, or all of its problems."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,11 +10,9 @@ from fuzzyseg.data.folders import images_in, read_folder
 from fuzzyseg.data.formats import SUPPORTED, kind_of
 from fuzzyseg.data.headers import group_series, read_headers
 from fuzzyseg.data.naming import fold
-from fuzzyseg.data.sheets import read_sheet, write_sheet
+from fuzzyseg.data.sheets import read_sheet
 from fuzzyseg.data.sources import Source, as_sources, complete
 from fuzzyseg.errors import InputError, suggest
-
-__all__ = ["entries_from_paths", "list_entries", "write_sheet"]
 
 _SHOWN_VALUES = 12
 

@@ -63,11 +63,12 @@ def download(name: str, folder: Path, archives: Mapping[str, str] | None = None)
     ``archives`` replaces the set's addresses and checksums, for a mirror. An archive that is already
     there and intact is not fetched again.
     """
-    # A config is checked against PUBLIC_SETS in every job, so this module itself stays light.
+    # The report reads the credits above, and should not wait for these imports.
     import pooch
 
     from fuzzyseg.data.atomic import write_text
-    from fuzzyseg.data.datasets import list_entries, write_sheet
+    from fuzzyseg.data.datasets import list_entries
+    from fuzzyseg.data.sheets import write_sheet
 
     if name not in PUBLIC_SETS:
         raise InputError(f"there is no public set '{name}'; {suggest(name, PUBLIC_SETS)}")

@@ -39,7 +39,5 @@ class Case:
     region: Box | None = None
     #: The DICOM modality, such as US or MR, or empty.
     modality: str = ""
-    #: The number of the frame or slice, for a file or series that holds several.
-    frame: int | None = None
     #: Millimetres between slices. Only slices of a volume have it, not the frames of a cine loop.
     slice_mm: float | None = None

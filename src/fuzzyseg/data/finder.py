@@ -1,7 +1,5 @@
 """Resolve a sheet's paths, which may come from a system with other separators, case rules or accents."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-
 import os
 
 from fuzzyseg.data.naming import fold

@@ -1,7 +1,5 @@
 """Find the images and masks in a folder."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-
 import os
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Tell the formats apart and hand each to its reader, which is imported only then."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-
 import os
 from collections.abc import Sequence
 

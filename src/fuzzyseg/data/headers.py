@@ -1,7 +1,5 @@
 """What listing needs from DICOM and .mat headers, kept in a cache that identifies nobody."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-
 import hashlib
 import json
 import os

@@ -1,8 +1,5 @@
 """The naming conventions that tell masks from images, and pair them."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-# ruff: noqa:
-
 import os
 import re
 from collections import defaultdict

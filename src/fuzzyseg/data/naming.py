@@ -1,7 +1,5 @@
 """Give cases names that are safe as file names and never collide."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-
 import hashlib
 import os
 import re

@@ -1,9 +1,5 @@
 """Read and write sample sheets."""
 
-# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
-
-import csv
-import io
 import math
 import os
 import re
@@ -12,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fuzzyseg.data.atomic import write_text
-from fuzzyseg.data.cells import Row, as_text, read_table, to_number, truth
+from fuzzyseg.data.cells import Row, csv_text, read_table, to_number, truth
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.finder import Finder
 from fuzzyseg.data.formats import SUPPORTED, kind_of
@@ -152,11 +148,7 @@ def write_sheet(entries: Sequence[Entry], path: Path) -> None:
     # Empty columns show users what they can fill in.
     always = ("case", "image", "mask", "patient", "lesion")
     names = [name for name in STANDARD_COLUMNS | used if name in used or name in always]
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(as_text, names))
-    writer.writerows([as_text(row.get(name, "")) for name in names] for row in rows)
-    sheet = text.getvalue()
+    sheet = csv_text({name: [row.get(name) for row in rows] for name in names})
     if undecoded := re.findall(r"(?m)^.*[\ud800-\udfff].*", sheet):
         raise InputError(
             *(f"a file name is not UTF-8 and cannot go into a sheet: {row!a}" for row in undecoded)

@@ -5,10 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from fuzzyseg.stages.edges.common import outline
 from fuzzyseg.stages.fields import Floats, Mask
-
-__all__ = ["edge_scores", "outline"]
 
 PRATT_SCALE = 1 / 9
 

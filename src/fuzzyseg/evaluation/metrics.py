@@ -56,7 +56,9 @@ def _nearest(first: NDArray, second: NDArray, scale: NDArray) -> list[NDArray]:
         return [np.sqrt(squared.min(axis=axis), dtype=float) * scale[0] for axis in (1, 0)]
     from scipy.spatial import KDTree
 
-    return [KDTree(to * scale).query(start * scale)[0] for start, to in ((first, second), (second, first))]
+    # Balanced, tight trees with small leaves are twice as slow where the two borders lie far apart.
+    trees = (KDTree(to * scale, 64, compact_nodes=False, balanced_tree=False) for to in (second, first))
+    return [tree.query(start * scale)[0] for tree, start in zip(trees, (first, second), strict=True)]
 
 
 def _percentile_95(values: NDArray) -> float:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.data.png import encode_mask
-from fuzzyseg.evaluation.edge_metrics import edge_scores, outline
+from fuzzyseg.evaluation.edge_metrics import edge_scores
 from fuzzyseg.evaluation.metrics import hd95, overlap
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.measurements import lesion_rows
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
+from fuzzyseg.stages.edges.common import outline
 from fuzzyseg.stages.fields import Mask
 from fuzzyseg.stages.raster import polygons
 from fuzzyseg.stages.regions import SIZES

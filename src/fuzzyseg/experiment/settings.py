@@ -40,17 +40,14 @@ def checked(
     function: Callable[..., Any], given: object, where: str, also: tuple[str, ...] = ()
 ) -> dict[str, Any]:
     """The given settings in their declared types. ``also`` are valid keys that the caller has dealt with."""
-    valid, settings, problems = declared(function), {}, []
+    valid, settings, problems = declared(function), {}, Problems()
     for name, value in as_mapping(given, where).items():
         if name not in valid:
             problems.append(f"{where}.{name}: unknown key; {suggest(name, [*valid, *also])}")
             continue
-        try:
+        with problems:
             settings[name] = _converted(valid[name], value, f"{where}.{name}")
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    problems.raise_any()
     return settings
 
 
@@ -98,6 +95,6 @@ class Problems(list[str]):
             self.extend(error.problems)
         return isinstance(error, InputError)
 
-    def raise_any(self, prefix: str = "") -> None:
+    def raise_any(self) -> None:
         if self:
-            raise InputError(*(prefix + problem for problem in dict.fromkeys(self)))
+            raise InputError(*dict.fromkeys(self))

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, fields
 from typing import Any
 
-from fuzzyseg.data.cells import read_table
+from fuzzyseg.data.cells import read_table, to_number
 from fuzzyseg.data.datasets import list_entries
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.formats import kind_of
@@ -139,12 +139,8 @@ def _read_seeds(name: str, dataset: Dataset, config: Config) -> dict[str, Any]:
     path, seeds = config.beside(dataset.seeds), {}
     for row in read_table(path, ("case", "seed_x", "seed_y")):
         if row.get("dataset", name) == name and (row["seed_x"] or row["seed_y"]):
-            try:
-                seeds[row["case"]] = [
-                    round(float(row[key].replace(",", "."))) for key in ("seed_x", "seed_y")
-                ]
-            except (ValueError, OverflowError):
-                raise InputError(
-                    f"{path}, row {row.number}: seed_x and seed_y must both be numbers"
-                ) from None
+            point = [to_number(row[key]) for key in ("seed_x", "seed_y")]
+            if not all(map(math.isfinite, point)):
+                raise InputError(f"{path}, row {row.number}: seed_x and seed_y must both be numbers")
+            seeds[row["case"]] = [round(value) for value in point]
     return seeds

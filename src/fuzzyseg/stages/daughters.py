@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from fuzzyseg.stages.fields import Floats, Mask
+from fuzzyseg.stages.raster import distance_to
 from fuzzyseg.stages.regions import regions
-from fuzzyseg.stages.surroundings import MM, Surroundings, distance_to
+from fuzzyseg.stages.surroundings import MM, Surroundings
 
 #: A pocket may open into a shadow or the pedicle. Stricter memberships and wider necks are tried until it
 #: comes free.

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from skimage.graph import MCP_Geometric
 
 from fuzzyseg.stages.fields import Floats, Mask
-from fuzzyseg.stages.raster import blur, disc
-from fuzzyseg.stages.surroundings import MM, Surroundings, distance_to
+from fuzzyseg.stages.raster import blur, disc, distance_to
+from fuzzyseg.stages.surroundings import MM, Surroundings
 
 MAX_WIDTH_MM = 2.4
 #: How far a tract dips from its banks towards the grey of fluid: the dips that count as none and as full.

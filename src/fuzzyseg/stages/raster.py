@@ -87,6 +87,7 @@ def depth_inside(mask: Mask) -> NDArray[np.float32]:
 
 
 def distance_to(mask: Mask) -> NDArray[np.float32]:
+    """Each pixel's distance from the nearest pixel of a mask."""
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
 
 

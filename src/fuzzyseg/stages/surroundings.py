@@ -7,7 +7,7 @@ import numpy as np
 
 from fuzzyseg.stages.fcm import fcm
 from fuzzyseg.stages.fields import Floats, Image, Mask, Spacing
-from fuzzyseg.stages.raster import Window, blur, count_greys, paint, resize, trace
+from fuzzyseg.stages.raster import Window, blur, count_greys, distance_to, paint, resize, trace
 from fuzzyseg.stages.regions import Region, regions
 
 #: Pixels of the working grid to a millimetre.
@@ -123,11 +123,6 @@ def surroundings(
         if echo > SPUR_ECHO and distance[part.box][part.pixels].max() > SPUR_MM * MM:
             spurs[part.box] |= part.pixels
     return Surroundings(box, grey, scanned, fluid, fluid_grey, tissue_grey, body, distance, spurs)
-
-
-def distance_to(mask: Mask) -> Floats:
-    """Each pixel's distance from the nearest pixel of a mask."""
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
 
 
 def _body(fluid: Mask, marked: Mask) -> Mask | None:

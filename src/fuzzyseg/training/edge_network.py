@@ -12,6 +12,7 @@ from fuzzyseg.stages import fingerprint
 from fuzzyseg.stages.edges.auto import FORMAT
 from fuzzyseg.stages.edges.common import outline
 from fuzzyseg.stages.fields import Image
+from fuzzyseg.training.common import require
 from fuzzyseg.training.edge_practice import SIZE, practice_scene, ridge
 from fuzzyseg.training.example import Example
 
@@ -54,12 +55,8 @@ def train(
         raise InputError(
             f"cannot train an edge network: none of the {len(examples)} cases has a mask with an edge"
         )
-    try:
-        from fuzzyseg.training.edge_fitting import export, fit
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f'training needs {error.name}: run pip install ".[train]" in your clone of fuzzyseg'
-        ) from error
+    require("torch", "onnx")
+    from fuzzyseg.training.edge_fitting import export, fit
 
     images, ridges = np.empty((2, scenes, SIZE, SIZE), np.uint8)
     for index in range(scenes):

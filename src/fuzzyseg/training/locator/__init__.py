@@ -1,6 +1,5 @@
 """Train the network of the ``locate`` stage. PyTorch is imported only once training starts."""
 
-import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,6 +10,7 @@ from annotated_types import Interval
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages import fingerprint
 from fuzzyseg.stages.locate import map_lesion, open_locator
+from fuzzyseg.training.common import require
 from fuzzyseg.training.example import Example
 from fuzzyseg.training.locator.augment import prepare
 from fuzzyseg.training.locator.brain import BrainViews
@@ -20,7 +20,6 @@ from fuzzyseg.training.locator.ultrasound import UltrasoundViews
 SIDE = 160
 #: What cross-validating this recipe on public scans gave; see docs/models.md.
 USUAL_THRESHOLD = {"ultrasound": 0.58, "brain": 0.79}
-TRAINING_PACKAGES = ("torch", "onnx", "safetensors", "huggingface_hub")
 
 
 def train(
@@ -50,10 +49,7 @@ def train(
         raise InputError(
             f"cannot train a locator: none of the {len(examples)} cases has a mask that marks a lesion"
         )
-    if missing := [name for name in TRAINING_PACKAGES if importlib.util.find_spec(name) is None]:
-        raise InputError(
-            f'training needs {", ".join(missing)}: run pip install ".[train]" in your clone of fuzzyseg'
-        )
+    require("torch", "onnx", "safetensors", "huggingface_hub")
     import torch
 
     from fuzzyseg.training.locator import export, loop, network

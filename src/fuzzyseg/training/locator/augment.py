@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from fuzzyseg.data.phantoms.scenes import smooth_field
 from fuzzyseg.stages.fields import Floats, Image, Mask
 from fuzzyseg.stages.views import CLOSE_UP_LEAST, close_up_span, content_box, crop, resample
+from fuzzyseg.training.common import log_uniform
 
 
 class Scan(NamedTuple):
@@ -25,18 +27,8 @@ def prepare(image: Image, reference: Mask, side: int) -> Scan:
     return Scan(*(resample(crop(layer, box), 2 * side) for layer in (image, reference * np.uint8(255))))
 
 
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return low * (high / low) ** rng.random()
-
-
 def pick(rng: Generator, scans: Sequence[Scan]) -> Scan:
     return scans[int(rng.integers(len(scans)))]
-
-
-def smooth_noise(rng: Generator, side: int, cells: int) -> Floats:
-    return cv2.resize(
-        rng.standard_normal((cells, cells), np.float32), (side, side), interpolation=cv2.INTER_CUBIC
-    )
 
 
 def to_grey(values: Floats) -> Image:
@@ -83,7 +75,7 @@ def bend(rng: Generator, scan: Scan) -> Scan:
     rows, columns = np.indices((side, side), np.float32)
     cells = int(rng.integers(4, 9))
     reach = rng.uniform(0.04, 0.13) * side / cells
-    return remap(scan, *(axis + reach * smooth_noise(rng, side, cells) for axis in (columns, rows)))
+    return remap(scan, *(axis + reach * smooth_field(rng, side, cells) for axis in (columns, rows)))
 
 
 def vary_greys(rng: Generator, image: Image) -> Image:
@@ -95,7 +87,7 @@ def vary_greys(rng: Generator, image: Image) -> Image:
     levels = (levels - rng.uniform(-0.05, 0.06)) * log_uniform(rng, 0.75, 1.35)
     values = cv2.LUT(image, (255 * levels).astype(np.float32))
     if rng.random() < 0.6:
-        values *= np.exp(rng.uniform(0, 0.2) * smooth_noise(rng, len(image), 3))
+        values *= np.exp(rng.uniform(0, 0.2) * smooth_field(rng, len(image), 3))
     return to_grey(values)
 
 
@@ -111,7 +103,7 @@ def degrade(rng: Generator, image: Image) -> Image:
             image, 1 + amount, cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 3)), -amount, 0
         )
     if rng.random() < 0.25:
-        grain = smooth_noise(rng, side, int(side * rng.uniform(0.5, 1)))
+        grain = smooth_field(rng, side, int(side * rng.uniform(0.5, 1)))
         image = to_grey(image + grain * (rng.uniform(0, 3) + rng.uniform(0, 0.1) * image.astype(np.float32)))
     if rng.random() < 0.15:
         packed = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))))[1]

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from fuzzyseg.data.phantoms.scenes import smooth_field
 from fuzzyseg.stages.fields import Image
 from fuzzyseg.training.locator import augment
-from fuzzyseg.training.locator.augment import Scan, smooth_noise, to_grey
+from fuzzyseg.training.locator.augment import Scan, to_grey
 from fuzzyseg.training.locator.grafts import Grafts
 
 #: The shares of views with the tumour grafted over, and with the tumour grafted onto another slice.
@@ -110,7 +111,7 @@ def _ring(rng: Generator, scan: Scan) -> Scan:
         return scan
     drawn = to_grey(
         cv2.blur(drawn, (3, 3), borderType=cv2.BORDER_REPLICATE)
-        * (1 + 0.04 * smooth_noise(rng, side, side // 3))
+        * (1 + 0.04 * smooth_field(rng, side, side // 3))
     )
     weight = cv2.blur(cv2.erode(cover, None).astype(np.float32), (5, 5))
     return Scan(cv2.blendLinear(scan.image, drawn, 1 - weight, weight), scan.mask)

@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from fuzzyseg.data.phantoms.scenes import smooth_field
 from fuzzyseg.stages.fields import Floats, Image
+from fuzzyseg.training.common import log_uniform
 from fuzzyseg.training.locator import augment
-from fuzzyseg.training.locator.augment import Scan, log_uniform, pick, smooth_noise, to_grey
+from fuzzyseg.training.locator.augment import Scan, pick, to_grey
 
 #: The shares of views that show real tissue without a lesion, a drawn cyst, and a convex probe's fan.
 LESION_FREE = 0.2
@@ -135,7 +137,7 @@ def _draw_cyst(rng: Generator, scan: Scan, apex: Floats) -> Scan:
     local = cv2.blur(tissue.astype(np.float32), (side // 4,) * 2) + 4
     brightness = rng.uniform(60, 130)
     values = (tissue + np.float32(2)) * (brightness / local) ** rng.uniform(0.3, 1)
-    values *= 1 + rng.uniform(0, 0.2) * smooth_noise(rng, side, int(side * rng.uniform(0.3, 0.7)))
+    values *= 1 + rng.uniform(0, 0.2) * smooth_field(rng, side, int(side * rng.uniform(0.3, 0.7)))
 
     depth, angle = _polar(side, apex)
     centre_depth = float(np.hypot(*(centre - apex)))
@@ -160,13 +162,13 @@ def _contents(rng: Generator, side: int, size: float, haze: Floats) -> Floats:
     echo = haze + (rng.uniform(0, 0.12) if rng.random() < 0.65 else rng.uniform(0.15, 0.7))
     cells = max(3, int(side / size * rng.uniform(0.7, 2)))
     if rng.random() < 0.35:
-        field = smooth_noise(rng, side, cells)
+        field = smooth_field(rng, side, cells)
         septa = np.exp(-((field * side / cells / rng.uniform(0.8, 2.5)) ** 2))
-        echo += rng.uniform(0.3, 1.1) * septa * np.clip(0.8 + 0.5 * smooth_noise(rng, side, 2 * cells), 0, 1)
+        echo += rng.uniform(0.3, 1.1) * septa * np.clip(0.8 + 0.5 * smooth_field(rng, side, 2 * cells), 0, 1)
     if rng.random() < 0.25:
         echo += rng.uniform(0.3, 1) * np.clip(
-            3 * (smooth_noise(rng, side, 2 * cells) - rng.uniform(0.5, 1.5)), 0, 1
+            3 * (smooth_field(rng, side, 2 * cells) - rng.uniform(0.5, 1.5)), 0, 1
         )
     return echo * (
-        1 + log_uniform(rng, 0.06, 0.3) * smooth_noise(rng, side, int(side * rng.uniform(0.4, 0.9)))
+        1 + log_uniform(rng, 0.06, 0.3) * smooth_field(rng, side, int(side * rng.uniform(0.4, 0.9)))
     )
