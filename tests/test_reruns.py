@@ -6,6 +6,7 @@ import shutil
 import pytest
 from workbench import outcome, run_here, save, scan, study, table
 
+from fuzzyseg.dag import Dag
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment import keys
 from fuzzyseg.experiment.shards import shard_count
@@ -57,6 +58,19 @@ def test_shards_are_a_power_of_two_and_small_datasets_use_several_cores():
     counts = [shard_count(files, 0, 1000) for files in (1, 250, 251, 501, 1001, 8000, 8001, 100_000)]
     assert counts == [1, 1, 2, 4, 8, 8, 16, 128]
     assert [shard_count(40, megabytes * 2**20, 1000) for megabytes in (30, 100, 20_000)] == [1, 4, 32]
+
+
+def test_the_last_shards_go_abreast_and_their_pictures_wait_for_the_tables(tmp_path):
+    run_here(study(tmp_path, 30, shard_size=4))
+    dag = Dag(str(tmp_path / "results"))
+    shards = sorted(
+        (path.stem.split("-")[1] for path in tmp_path.glob("results/.fuzzyseg/stages/load/*")),
+        key=lambda shard: dag.work.spec(shard)["bucket"],
+    )
+    early, late = ({"shard": shard} for shard in (shards[-1], shards[0]))
+    order = [("tables", {}), ("score", early), ("load", early), ("load", late), ("score", late)]
+    order += [("pictures", late), ("packs", {}), ("masks", {})]
+    assert sorted(reversed(order), key=lambda job: -dag.priority(*job)) == order
 
 
 def test_results_do_not_depend_on_shards_or_order(tmp_path):

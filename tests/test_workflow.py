@@ -12,9 +12,9 @@ import time
 import pytest
 from workbench import FUZZYSEG, ROOT, command, outcome, run_here, study, table
 
+from fuzzyseg import workers
 from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.run import start
-from fuzzyseg.workers import Workers
 
 #: The report has tests of its own.
 NO_REPORT = ("--until", "tables", "masks")
@@ -69,7 +69,8 @@ def test_a_worker_gives_each_job_its_own_log_and_outlives_no_failure(tmp_path):
     run_here(study(tmp_path, 1))
     (store,) = tmp_path.glob("results/.fuzzyseg/stages/stretch/*")
     store.unlink()
-    workers, results = Workers(), str(tmp_path / "results")
+    results = str(tmp_path / "results")
+    workers.start_early()
     jobs = {"good": store.stem.split("-"), "bad": ["no", "such"], "again": store.stem.split("-")}
     statuses = [workers.run([results, "stretch", *job], str(tmp_path / log)) for log, job in jobs.items()]
     workers.close()

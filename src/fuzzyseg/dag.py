@@ -16,10 +16,8 @@ from fuzzyseg.experiment.work import Work
 
 #: The rules whose jobs take one shard.
 SHARD_RULES = ("load", *ALGORITHMS, "predictions", "score", "overlay", "pictures")
-#: The least urgent first. Finishing a shard before starting the next keeps its files in the system's cache.
-_URGENCY = ("masks", "packs", "waiting pictures", *SHARD_RULES, "tables", "report")
-#: The pictures of this many shards of a dataset wait, to occupy other cores during the tables and the report.
-_WAITING_SHARDS = 4
+#: So many shards of each dataset are left for the end of a run.
+_LAST_SHARDS = 3
 #: Seconds for each megabyte of a shard's files; several times what a laptop needs.
 _SECONDS_PER_MB = {"locate": 2.0, "refine": 4.0, "edges": 2.0, "measure": 2.0}
 
@@ -92,8 +90,12 @@ class Dag:
         return [str(self.work.store(node, shard)) for node, shard in self._spec(wildcards.key)["stores"]]
 
     def priority(self, rule: str, wildcards: Any) -> int:
-        waits = rule == "pictures" and self._spec(wildcards["shard"])["bucket"][0] < _WAITING_SHARDS
-        return _URGENCY.index("waiting pictures" if waits else rule)
+        """Finishing a shard before starting the next keeps its files in the system's cache. The last shards go
+        abreast instead, so that all cores end together; their pictures are made beside the tables and the report."""
+        if rule in SHARD_RULES:
+            place = 1 + SHARD_RULES.index(rule)
+            return -place if self._spec(wildcards["shard"])["bucket"][0] < _LAST_SHARDS else place
+        return {"tables": 100, "report": 100, "packs": -100, "masks": -101}[rule]
 
     def group(self, wildcards: Any) -> str:
         """On a cluster, a shard's chain of stages is one submission, or two where a model is trained between."""

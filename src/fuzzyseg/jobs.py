@@ -12,6 +12,8 @@ from importlib import import_module
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.work import Work
 
+#: Lets glibc reuse a job's freed memory. Asking the system again for each array doubles the time of training.
+REUSE_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 #: The rules that work on one node and one shard. All others of that kind are stages.
 _SHARD_JOBS = {
     "load": ("fuzzyseg.experiment.load", "load_shard"),
@@ -62,11 +64,15 @@ def run(work: Work, rule: str, *arguments: str) -> None:
         getattr(import_module(module), function)(work, f"{rule}/{key}", shard)
 
 
-def main(results: str, rule: str, *arguments: str) -> int:
+def set_up() -> None:
+    """Call this before any library is imported."""
     # OpenCV reads its own variable; Snakemake sets the other libraries' to the job's threads.
     os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ.get("OMP_NUM_THREADS", "1")
     # Imports make many objects and little garbage.
     gc.set_threshold(100_000)
+
+
+def main(results: str, rule: str, *arguments: str) -> int:
     try:
         run(Work(results), rule, *arguments)
     except (InputError, OSError) as error:
@@ -76,6 +82,7 @@ def main(results: str, rule: str, *arguments: str) -> int:
 
 
 if __name__ == "__main__":
+    set_up()
     status = main(*sys.argv[1:])
     gc.freeze()  # Spares the last collection, which is slow once Numba is loaded.
     sys.exit(status)

@@ -6,14 +6,13 @@ from typing import Any
 
 from snakemake.exceptions import WorkflowError
 
+from fuzzyseg import workers
 from fuzzyseg.experiment.work import Work
-from fuzzyseg.workers import Workers
 
 
 def speed_up(workflow: Any, work: Work) -> None:
     # The timers of the limit on submissions multiply with the jobs, and keep the process alive for a second.
     workflow.scheduler.job_rate_limiter = None
-    workers = Workers()
 
     def run_job(rule: str, in_shell: Callable[..., None], *job: Any, **options: Any) -> None:
         _, _, _, wildcards, threads, _, log, *_ = job

@@ -2,13 +2,12 @@ import os
 from functools import partial
 
 from fuzzyseg.dag import SHARD_RULES
+from fuzzyseg.jobs import REUSE_MEMORY
 
 PYTHON = sys.executable
 RESULTS = str(work.results)
 
-# Lets glibc reuse a job's freed memory. Asking the system again for each array doubles the time of training.
-os.environ.setdefault("MALLOC_MMAP_MAX_", "0")
-os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**32))
+os.environ.update(REUSE_MEMORY | os.environ)
 
 
 wildcard_constraints:

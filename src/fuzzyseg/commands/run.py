@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from fuzzyseg import workers
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.registry import PACKAGE
 from fuzzyseg.run import start
@@ -35,7 +36,12 @@ def main(
             raise InputError("--profile slurm needs the 'slurm' extra: pip install '.[slurm]' in the clone")
         profile = str(_PROFILES / "slurm")
     config, out = config.resolve(), out.resolve()
+    looking = bool(_LOOKING_FLAGS & set(flags))
+    if spare_core := not (looking or profile or cores == "1"):
+        workers.start_early()
     run = start(config, out)
+    if spare_core and not all(run.work.stamp(*stamp).exists() for stamp in run.stamps):
+        workers.start_early()
 
     # The user's flags come first, so that a list of ours cannot swallow a target of theirs.
     arguments = [*flags, "--snakefile", str(HOME / "workflow" / "Snakefile"), "--directory", str(out)]
@@ -55,7 +61,7 @@ def main(
             file=sys.stderr,
         )
         return status
-    return 0 if _LOOKING_FLAGS & set(flags) else run.close()
+    return 0 if looking else run.close()
 
 
 def _snakemake(arguments: list[str], brief: bool) -> int:

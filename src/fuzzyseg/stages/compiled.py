@@ -44,3 +44,8 @@ def kernel(function: Function) -> Function:
 
     dispatcher.compile = compile_locked
     return cast(Function, dispatcher)
+
+
+@kernel
+def warm_up() -> None:
+    """Nothing, but the first call of any kernel makes Numba load the rest of itself."""
