@@ -70,7 +70,8 @@ def test_the_last_shards_go_abreast_and_their_pictures_wait_for_the_tables(tmp_p
     early, late = ({"shard": shard} for shard in (shards[-1], shards[0]))
     order = [("tables", {}), ("score", early), ("load", early), ("load", late), ("score", late)]
     order += [("pictures", late), ("packs", {}), ("masks", {})]
-    assert sorted(reversed(order), key=lambda job: -dag.priority(*job)) == order
+    priorities = [dag.priority(*job) for job in order]
+    assert priorities == sorted(set(priorities), reverse=True)
 
 
 def test_results_do_not_depend_on_shards_or_order(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import cv2
 import nibabel
@@ -108,7 +109,7 @@ def test_several_processes_give_what_one_does(tmp_path, monkeypatch, capfd):
     study(tmp_path, 3)
     content = save_dicom(tmp_path / "scans" / "bad.dcm", NumberOfFrames="0000001").read_bytes()
     (tmp_path / "scans" / "bad.dcm").write_bytes(content.replace(b"0000001", b"ID-4711"))
-    monkeypatch.setattr("fuzzyseg.commands.segment._FILES_PER_WORKER", 1)
+    monkeypatch.setattr("fuzzyseg.commands.parallel.MOST_FOR_THREADS", 1)
     written = []
     for cores in "12":
         assert segment("scans", "--cores", cores, "--out", cores, "--set", "refine.knots=5") == 1
@@ -121,6 +122,15 @@ def test_several_processes_give_what_one_does(tmp_path, monkeypatch, capfd):
     assert (tmp_path / "1" / "measurements.csv").read_text() == (
         tmp_path / "2" / "measurements.csv"
     ).read_text()
+
+
+def test_no_thread_lets_a_warning_quote_a_header(tmp_path, recwarn):
+    content = save_dicom(tmp_path / "0.dcm", Modality="US", NumberOfFrames="0000001").read_bytes()
+    for number in range(60):
+        (tmp_path / f"{number}.dcm").write_bytes(content.replace(b"0000001", b"ID-4711"))
+    filters = list(warnings.filters)
+    assert segment(".", "--cores", 8) == 1
+    assert not recwarn and warnings.filters == filters
 
 
 def test_a_volume_gets_a_mask_with_its_geometry_and_a_volume(tmp_path):

@@ -1,7 +1,6 @@
 """``fuzzyseg segment``: files in; masks, overlays and measurements out. It needs no Snakemake."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -21,9 +20,6 @@ from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.outputs import publishing
 from fuzzyseg.stages.fields import Point
-
-#: Starting a process costs about as much as segmenting this many small pictures, or files of this size.
-_FILES_PER_WORKER, _BYTES_PER_WORKER = 200, 5_000_000
 
 
 def main(
@@ -93,14 +89,12 @@ def _results(
 ) -> Iterable[Result]:
     # Unlike the system's count, OpenCV's heeds what a cluster or a container allows.
     cores = max(cores or cv2.getNumberOfCPUs(), 1)
-    cv2.setNumThreads(cores)
     if len(entries) == 1:
+        cv2.setNumThreads(cores)
         return [function(entries[0])]
     from tqdm import tqdm
 
-    from fuzzyseg.commands.processes import map_in_processes
+    from fuzzyseg.commands.parallel import map_on_cores
 
-    size = sum(os.path.getsize(path) for entry in entries for path in entry.files)
-    workers = min(cores, len(entries), len(entries) // _FILES_PER_WORKER + size // _BYTES_PER_WORKER)
-    results = map_in_processes(function, entries, workers) if workers > 1 else map(function, entries)
+    results = map_on_cores(function, entries, cores)
     return tqdm(results, total=len(entries), unit="file", disable=None, delay=1, leave=False)

@@ -1,13 +1,14 @@
-"""Spread work over processes. On small pictures, threads would only wait for Python's lock."""
+"""Spread work over cores."""
 
 import gc
 import multiprocessing
 import os
 import signal
 import threading
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import TypeVar
 
 import cv2
@@ -15,18 +16,26 @@ import cv2
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+#: Threads start at once, but on small pictures they wait for Python's lock. Processes take most of a second to start.
+MOST_FOR_THREADS = 500
 
-def map_in_processes(
-    function: Callable[[Item], Result], items: Iterable[Item], count: int
-) -> Iterator[Result]:
+
+def map_on_cores(function: Callable[[Item], Result], items: Sequence[Item], cores: int) -> Iterator[Result]:
     """In order, with few results waiting."""
+    cv2.setNumThreads(1)
+    pool: Executor
+    if len(items) <= MOST_FOR_THREADS or cores == 1:
+        pool = ThreadPoolExecutor(cores)
+    else:
+        # A forked process would inherit the lock on the output folder.
+        pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _start_worker)
     waiting: deque[Future[Result]] = deque()
-    # A forked process would inherit the lock on the output folder.
-    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker) as pool:
+    # Threads share the filter of warnings: one leaving a DICOM file would let another's quote its header.
+    with warnings.catch_warnings(action="ignore"), pool:
         try:
             for item in items:
                 waiting.append(pool.submit(function, item))
-                if len(waiting) > 4 * count:
+                if len(waiting) > 2 * cores:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
