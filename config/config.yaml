@@ -2,7 +2,7 @@
 datasets:
   synthetic-wrists: {phantoms: wrist}
   synthetic-brains: {phantoms: brain}
-  synthetic-scenes: {phantoms: edges-correlated}
+  synthetic-scenes: {phantoms: edges-correlated, count: 24}
 
 methods:
   cyst-fcm: &whole-anatomy

@@ -6,8 +6,9 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from scipy import ndimage, spatial
+from scipy import ndimage, optimize, spatial
 from skimage import feature, segmentation
+from workbench import nearness
 
 from fuzzyseg.data.phantoms.scenes import edge_scene
 from fuzzyseg.data.phantoms.ultrasound import correlated_speckle
@@ -45,7 +46,7 @@ def test_a_disc_gives_a_thin_ring(detect):
     image.flags.writeable = False
     edges = detect(image)
     assert edges.dtype == bool
-    assert edge_scores(edges, outline(disc(40)))["f"] > 0.95
+    assert nearness(edges, outline(disc(40)))["f"] > 0.95
     assert not ndimage.binary_erosion(edges, np.ones((2, 2))).any()
     assert edges.sum() < 1.15 * outline(disc(40)).sum()
     assert np.array_equal(detect(np.asfortranarray(image)), edges)
@@ -73,8 +74,8 @@ def test_the_rim_of_the_area_is_no_edge(detect):
     area = disc(56)
     scan = greys(disc(24), 50, 190)
     edges = detect(scan * area, area)
-    assert edge_scores(edges, outline(disc(24)))["precision"] > 0.97
-    assert edge_scores(edges, outline(disc(24)))["recall"] > 0.9
+    assert nearness(edges, outline(disc(24)))["precision"] > 0.97
+    assert nearness(edges, outline(disc(24)))["recall"] > 0.9
     assert not detect(add_speckle(scan, 0.1, 0) * area, area, density=0.05)[~disc(56 - RIM)].any()
 
 
@@ -92,7 +93,7 @@ def test_canny_agrees_with_scikit_image():
     # scikit-image thresholds the bare Sobel response, which is 8 times the slope.
     high = 30 * 8 / math.sqrt(2 * math.pi * 3**2 + 4)
     expected = feature.canny(image.astype(float), 3, high / 2, high, mode="mirror")
-    assert edge_scores(canny(image, sigma=3, threshold=30, hysteresis=0.5), expected, 1)["f"] > 0.97
+    assert nearness(canny(image, sigma=3, threshold=30, hysteresis=0.5), expected, 1)["f"] > 0.97
 
 
 @pytest.mark.parametrize("detect", [sobel, zero_crossing])
@@ -131,7 +132,8 @@ def test_dropping_corners_keeps_lines_connected():
 def test_scores_agree_with_scipy(tolerance):
     found, truth = np.random.default_rng(5).random((2, 50, 70)) < [[[0.03]], [[0.05]]]
     distances = spatial.distance.cdist(np.argwhere(found), np.argwhere(truth))
-    precision, recall = (np.mean(distances.min(axis) <= tolerance) for axis in (1, 0))
+    matches = (distances <= tolerance)[optimize.linear_sum_assignment(distances > tolerance)].sum()
+    precision, recall = matches / found.sum(), matches / truth.sum()
     assert edge_scores(found, truth, tolerance) == pytest.approx(
         {
             "fom": np.sum(1 / (1 + distances.min(1) ** 2 / 9)) / max(distances.shape),
@@ -178,5 +180,5 @@ def test_correlated_speckle_follows_rayleigh_and_the_pulse():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_scene_has_the_edges_that_its_truth_says(seed):
     image, truth = edge_scene(np.random.default_rng(seed))
-    assert edge_scores(feature.canny(image, 0.5, 20, 25), truth)["f"] > 0.99
+    assert nearness(feature.canny(image, 0.5, 20, 25), truth)["f"] > 0.99
     assert np.array_equal(edge_scene(np.random.default_rng(seed), "correlated")[1], truth)

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from workbench import nearness
 
 from fuzzyseg.data.phantoms.scenes import edge_scene
 from fuzzyseg.errors import InputError
@@ -41,7 +42,7 @@ def test_it_halves_the_error_of_the_ratio_detector_tuned_for_the_noise(speckle, 
 
 def test_tracing_a_perfect_ridge_gives_the_truth_without_spurs():
     _, truth = edge_scene(np.random.default_rng(0))
-    scores = edge_scores(ridge_tracer(ridge(truth) / np.float32(255), 0.5)(0.35), truth, 1)
+    scores = nearness(ridge_tracer(ridge(truth) / np.float32(255), 0.5)(0.35), truth, 1)
     assert scores["precision"] > 0.995
     assert scores["recall"] > 0.99
 

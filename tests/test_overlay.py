@@ -8,7 +8,6 @@ from fuzzyseg.stages.measure import measure
 Y, X = np.mgrid[:200, :300]
 GREY = np.full((200, 300), 100, np.uint8)
 GREY.flags.writeable = False
-EVERYWHERE = np.ones((200, 300), bool)
 CYST = np.hypot((X - 150) / 50, (Y - 80) / 30) < 1
 
 
@@ -17,14 +16,14 @@ def coloured(picture, colour):
 
 
 def test_fill_tints_the_mask_red_and_nothing_else():
-    picture = draw_overlay(GREY, EVERYWHERE, CYST, style="fill")
+    picture = draw_overlay(GREY, CYST, style="fill")
     assert (picture.shape, picture.dtype) == ((200, 300, 3), np.uint8)
     assert (picture[~CYST] == 100).all()
     assert (picture[CYST][:, 0] > 3 * picture[CYST][:, 1:].max()).all()
 
 
 def test_contour_is_a_closed_green_line_on_the_boundary():
-    line = coloured(draw_overlay(GREY, EVERYWHERE, CYST, style="contour"), GREEN)
+    line = coloured(draw_overlay(GREY, CYST, style="contour"), GREEN)
     boundary = CYST & ~ndimage.binary_erosion(CYST)
     assert line[boundary].all()
     assert ndimage.distance_transform_edt(~boundary)[line].max() < 2
@@ -32,13 +31,7 @@ def test_contour_is_a_closed_green_line_on_the_boundary():
 
 def test_edges_are_drawn_pixel_for_pixel():
     edges = X == Y
-    assert np.array_equal(coloured(draw_overlay(GREY, EVERYWHERE, edges, style="edges"), YELLOW), edges)
-
-
-@pytest.mark.parametrize("style", ["fill", "contour", "edges"])
-def test_burnt_in_text_is_hidden_even_where_it_was_marked(style):
-    text = (Y < 20) & (X % 7 < 2)
-    assert not draw_overlay(GREY, Y >= 30, CYST | text, style=style)[:30].any()
+    assert np.array_equal(coloured(draw_overlay(GREY, edges, style="edges"), YELLOW), edges)
 
 
 def test_daughters_pedicle_and_calipers():
@@ -46,9 +39,7 @@ def test_daughters_pedicle_and_calipers():
     labels, lesions, _ = measure(CYST | daughter, GREY)
     lesions[1]["kind"] = "daughter"
     pedicle = {"seen": True, "origin": [150, 110], "path": [[150, 110], [150, 170]]}
-    picture = draw_overlay(
-        GREY, EVERYWHERE, CYST, style="fill", labels=labels, lesions=lesions, pedicle=pedicle
-    )
+    picture = draw_overlay(GREY, CYST, style="fill", labels=labels, lesions=lesions, pedicle=pedicle)
     assert coloured(picture, SKY_BLUE)[daughter & ~ndimage.binary_erosion(daughter)].all()
     assert coloured(picture, YELLOW)[120:170, 150].all()
     for x, y in np.rint(lesions[0]["long_caliper"] + lesions[0]["short_caliper"]).astype(int):
@@ -57,7 +48,7 @@ def test_daughters_pedicle_and_calipers():
 
 @pytest.mark.parametrize(("column_mm", "bar_mm"), [(0.1, 5), (0.2, 10), (0.5, 20), (0.01, 0.5)])
 def test_the_scale_bar_follows_the_spacing_of_columns(column_mm, bar_mm):
-    picture = draw_overlay(GREY, EVERYWHERE, CYST, style="fill", spacing=(3.0, column_mm))
+    picture = draw_overlay(GREY, CYST, style="fill", spacing=(3.0, column_mm))
     assert coloured(picture, WHITE)[189].sum() == round(bar_mm / column_mm)
 
 
@@ -66,6 +57,6 @@ def test_the_scale_bar_follows_the_spacing_of_columns(column_mm, bar_mm):
 def test_tiny_images(shape, style):
     grey, mask = np.zeros(shape, np.uint8), np.ones(shape, bool)
     labels, lesions, _ = measure(mask, grey)
-    picture = draw_overlay(grey, mask, mask, style=style, labels=labels, lesions=lesions, spacing=(1, 1))
+    picture = draw_overlay(grey, mask, style=style, labels=labels, lesions=lesions, spacing=(1, 1))
     assert picture.shape == (*shape, 3)
     assert picture.any(axis=2).all()

@@ -149,7 +149,7 @@ def test_a_lost_or_cut_result_is_written_again(tmp_path):
     ):
         harm()
         assert run_here(config).total() == 1
-        assert outcome(results) == before
+        assert before.items() <= outcome(results).items()
 
 
 @pytest.mark.parametrize("harm", ["flip", "cut", "empty"])

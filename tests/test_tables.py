@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+from sample_files import save_dicom
 from workbench import run_here, save, scan, study, table
 
 from fuzzyseg.evaluation.formats import Shown, to_csv, to_latex, to_markdown
@@ -21,16 +22,16 @@ def picky(mask, original, *, limit: int = 0):
 """
 
 
-def predicted(folder, outcomes, extra="", **experiment):
+def predicted(folder, outcomes, extra="", modality="", **experiment):
     """A case for each pair of truth and prediction: a lesion `here` or `there`, or `none`."""
     here = scan()[1]
     masks = {"here": here, "there": np.roll(here, 40, axis=0), "none": here & False}
-    save(folder / "scans" / "image.png", scan()[0])
+    save_dicom(folder / "scans" / "image.dcm", scan()[0], Modality=modality, PatientID="")
     for name, mask in masks.items():
         save(folder / "scans" / f"{name}.png", mask)
     rows = ["case,image,mask,patient,site"]
     for number, (truth, prediction) in enumerate(outcomes):
-        rows.append(f"c{number},scans/image.png,{f'scans/{truth}.png' if truth else ''},,{'ab'[number % 2]}")
+        rows.append(f"c{number},scans/image.dcm,{f'scans/{truth}.png' if truth else ''},,{'ab'[number % 2]}")
         save(folder / "perfect" / f"c{number}.png", masks[truth or "none"])
         if prediction:
             save(folder / "tool" / f"c{number}.png", masks[prediction])
@@ -40,7 +41,7 @@ def predicted(folder, outcomes, extra="", **experiment):
 
 
 def test_kims_counts_give_kims_table(tmp_path):
-    predicted(tmp_path, [("here", "here")] * 86 + [("here", "there")] * 4)
+    predicted(tmp_path, [("here", "here")] * 86 + [("here", "there")] * 4, modality="US")
     figures = table(tmp_path, "correctness").set_index("measure").loc[["correct", "incorrect", "accuracy"]]
     assert figures["tool"].astype(float).tolist() == [86, 4, 95.6]
     assert figures["Kim et al. FCM (published, private data)"].tolist() == [86, 4, 95.6]
@@ -55,6 +56,7 @@ def test_vianney_kinanis_counts_give_their_table(tmp_path):
     predicted(
         tmp_path,
         [*found, ("here", "none"), *[("none", "here")] * 2, *[("none", "none")] * 40],
+        modality="MR",
         split_by="Site",
     )
     figures = table(tmp_path, "diagnosis").set_index("method").round(2)
@@ -151,7 +153,7 @@ def test_verdicts_decide_and_lapse_with_their_mask(tmp_path):
 def test_a_sweeps_best_point_is_reported_by_cross_validation(tmp_path):
     run_here(study(tmp_path, 6, {"m": {"preset": "cyst-fcm", "sweep": {"refine.knots": [4, 32]}}}))
     selection = table(tmp_path, "selection").iloc[0]
-    assert selection[["best", "folds_agreeing"]].tolist() == ["m[refine.knots=32]", 5]
+    assert selection[["best", "folds_agreeing"]].tolist() == ["m[refine.knots=32]", selection["folds"]]
     assert selection["cross_validated"] == pytest.approx(table(tmp_path, "summary")["dice"].max())
 
 

@@ -59,8 +59,8 @@ def test_our_jobs_share_a_process_and_a_users_stage_does_not(tmp_path):
     config = study(tmp_path, 2, {"m": {"preset": "cyst-fcm", "refine": "mine.py:same"}})
     ran = command("run", config, "--cores", 1, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert ran.returncode == 0, ran.stderr
-    started = re.findall(r"fuzzyseg\.(workers|jobs \. \w+)", (tmp_path / "started").read_text())
-    assert started == ["workers", "jobs . refine"]
+    started = re.findall(r"fuzzyseg\.workers|fuzzyseg\.jobs|spawn_main", (tmp_path / "started").read_text())
+    assert started[:2] == ["fuzzyseg.workers", "spawn_main"] and "fuzzyseg.jobs" not in started
     assert next(tmp_path.glob("results/logs/refine/*")).read_text() == "threads 1\n" * 2
     assert len(list(tmp_path.glob("results/report/packs/*"))) == 2
 

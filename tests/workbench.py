@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import yaml
+from scipy import ndimage
 
 from fuzzyseg import jobs
 from fuzzyseg.dag import Dag
@@ -78,7 +79,8 @@ def run_here(config, out=None, pages=False):
         for needed in inputs:
             make(needed)
         jobs.run(dag.work, rule, *arguments)
-        ran[rule] += 1
+        if rule != "tidy":
+            ran[rule] += 1
 
     try:
         for stamp in run.stamps:
@@ -104,3 +106,26 @@ def outcome(results):
         ].to_csv()
     assert found
     return found
+
+
+def nearness(found, truth, tolerance=2):
+    """Whether two edge maps lie along each other, however their lines are drawn: pixels need not pair off."""
+    precision, recall = (
+        np.mean(ndimage.distance_transform_edt(~to)[start] <= tolerance)
+        for start, to in ((found, truth), (truth, found))
+    )
+    return {"precision": precision, "recall": recall, "f": 2 * precision * recall / (precision + recall)}
+
+
+def run(config, *flags, status=0, **options):
+    """`fuzzyseg run` in the config's folder. Gives all that it printed."""
+    done = command("run", config, *flags, cwd=config.parent, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stdout + done.stderr
+
+
+def everything_in(folder):
+    """The names and contents of all files, as a zip of the folder would hold them."""
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    return b"\n".join(bytes(path.relative_to(folder)) + path.read_bytes() for path in paths)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from fuzzyseg.data.cleaning import clean_greys
 from fuzzyseg.data.entry import Case, Entry
-from fuzzyseg.data.grey import to_image
+from fuzzyseg.data.grey import grey_values
 from fuzzyseg.errors import InputError, suggest
 from fuzzyseg.experiment.loaded import loaded_fields
 from fuzzyseg.experiment.measurements import lesion_rows
@@ -61,9 +62,10 @@ def segment(
     the preset's stages as a config does: ``quantize={"clusters": 4}``, ``refine=None``.
     """
     chosen = changed_preset(method, stages) if stages else _preset(method)
-    case = Case("image", to_image(image), spacing=checked_spacing(spacing))
     point = None if seed is None else (round(seed[0]), round(seed[1]))
-    fields = loaded_fields(case, Entry("image", ("image",), seed=point))
+    greys, earlier = clean_greys(grey_values(image)[None])
+    case = Case("image", greys[0], spacing=checked_spacing(spacing), seed=point, fingerprint=earlier.get(0))
+    fields = loaded_fields(case, Entry("image", ("image",)))
     run_steps(chosen.steps, [fields])
     return Segmentation(fields, chosen)
 

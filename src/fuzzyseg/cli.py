@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -23,12 +24,13 @@ _EXAMPLES = {
 }
 
 
-def _point(text: str) -> tuple[int, int]:
-    try:
-        x, y = map(int, text.split(","))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a column and a row, such as 210,95") from None
-    return x, y
+def _point(text: str) -> tuple[int, ...]:
+    with suppress(ValueError):
+        if len(point := tuple(map(int, text.split(",")))) in (2, 3):
+            return point
+    raise argparse.ArgumentTypeError(
+        f"'{text}' is not a column and a row, such as 210,95, or those and a slice"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -77,7 +79,10 @@ def _parser() -> argparse.ArgumentParser:
         "--out", type=Path, default=Path("segmented"), help="the output folder (default: segmented)"
     )
     segment.add_argument(
-        "--seed", type=_point, metavar="X,Y", help="a point in the lesion; the result is then assisted"
+        "--seed",
+        type=_point,
+        metavar="X,Y[,Z]",
+        help="a point in the lesion, with its slice (from 1) in a volume; the result is then assisted",
     )
     segment.add_argument("--spacing", type=float, metavar="MM", help="the pixel size, in place of the file's")
     segment.add_argument(

@@ -64,6 +64,8 @@ class Dag:
         )
 
     def train_inputs(self, wildcards: Any) -> list[str]:
+        if self.work.model(wildcards.key).exists():
+            return []  # Loading its data again must not train it again.
         data = self._spec(wildcards.key)["data"]
         return [str(self.work.store(part["load"], shard)) for part in data for shard in part["shards"]]
 
@@ -86,6 +88,9 @@ class Dag:
                 ]
         return stamps + stores
 
+    def tidy_inputs(self, wildcards: Any) -> list[str]:
+        return []
+
     def packs_inputs(self, wildcards: Any) -> list[str]:
         return [str(self.work.store(node, shard)) for node, shard in self._spec(wildcards.key)["stores"]]
 
@@ -95,7 +100,7 @@ class Dag:
         if rule in SHARD_RULES:
             place = 1 + SHARD_RULES.index(rule)
             return -place if self._spec(wildcards["shard"])["bucket"][0] < _LAST_SHARDS else place
-        return {"tables": 100, "report": 100, "packs": -100, "masks": -101}[rule]
+        return {"tables": 100, "report": 100, "tidy": 101, "packs": -100, "masks": -101}[rule]
 
     def group(self, wildcards: Any) -> str:
         """On a cluster, a shard's chain of stages is one submission, or two where a model is trained between."""

@@ -1,6 +1,7 @@
 """The error for anything that a user can put right."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 
 
@@ -10,6 +11,14 @@ class InputError(ValueError):
     def __init__(self, *problems: str) -> None:
         super().__init__("\n".join(problems))
         self.problems = list(problems)
+
+
+def is_the_machines(error: Exception) -> bool:
+    """Whether an error comes from a lack of memory, disk or a library, and so says nothing of the case at hand."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE)
+    # The last is OpenCV's MemoryError.
+    return isinstance(error, MemoryError | ImportError) or "Insufficient memory" in str(error)
 
 
 def suggest(wrong: object, valid: Iterable[object]) -> str:

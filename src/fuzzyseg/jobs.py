@@ -28,6 +28,7 @@ _PUBLISHERS = {
     "masks": ("fuzzyseg.experiment.masks", "publish_masks"),
     "report": ("fuzzyseg.report.build", "build_report"),
     "packs": ("fuzzyseg.report.packs", "publish_packs"),
+    "tidy": ("fuzzyseg.experiment.tidy", "tidy"),
 }
 
 

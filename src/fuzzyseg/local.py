@@ -16,8 +16,7 @@ def speed_up(workflow: Any, work: Work) -> None:
 
     def run_job(rule: str, in_shell: Callable[..., None], *job: Any, **options: Any) -> None:
         _, _, _, wildcards, threads, _, log, *_ = job
-        # A user's stage may keep state, and so gets a process of its own, as do further threads.
-        if threads != 1 or ":" in work.spec(wildcards.key).get("step", {}).get("use", ""):
+        if threads != 1:
             in_shell(*job, **options)
         elif status := workers.run([str(work.results), rule, *wildcards], log[0]):
             raise WorkflowError(f"The job ended with status {status}.")

@@ -12,8 +12,10 @@ from filelock import BaseFileLock, FileLock, Timeout
 from fuzzyseg.data.atomic import PARTIAL
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config import read_config
-from fuzzyseg.experiment.outputs import intact
+from fuzzyseg.experiment.outputs import intact, take_notices
 from fuzzyseg.experiment.plan import Plan, make_plan
+from fuzzyseg.experiment.registry import ALGORITHMS
+from fuzzyseg.experiment.upgrade import set_earlier_models_apart
 from fuzzyseg.experiment.work import DIGEST, Work
 
 _PRINTED = (
@@ -28,7 +30,16 @@ _PRINTED = (
     "recall",
     "f",
 )
-_PRINTED_CAVEATS = ("failed", "missing", "unreadable", "seen", "assisted", "synthetic")
+_PRINTED_CAVEATS = (
+    "failed",
+    "missing",
+    "unreadable",
+    "seen",
+    "set_aside",
+    "awaiting",
+    "assisted",
+    "synthetic",
+)
 
 
 @dataclass(frozen=True)
@@ -56,9 +67,13 @@ class Run:
                 print(f"{row[0]}: {row[answers['header'].index('answer')]}")
             if digest["failed"]:
                 print(
-                    f"{digest['failed']} results failed or are missing, and count as wrong; cases.csv says why."
+                    f"{digest['failed']} results failed or are missing, and count as wrong; cases.csv has all:"
                 )
+                print(*(f"  {failure}" for failure in digest["first_failures"]), sep="\n")
             unreadable |= dict.fromkeys(digest["unreadable"])
+        for folder in (*self.plan.tables, "models", ""):
+            for notice in take_notices(self.work.results / folder):
+                print(notice)
         report = "; open report.html there" if self.plan.report else ""
         print(f"\nThe results are in {self.work.results}{report}", flush=True)
         if unreadable:
@@ -78,22 +93,42 @@ def start(config_path: Path, results: Path) -> Run:
     lock = _take(work)
     for partial in work.root.glob(f"stages/*/{PARTIAL}*"):
         partial.unlink(missing_ok=True)
+    _forget_passing_failures(work)
     run = Run(work, make_plan(config, work), lock)
     for rule, name, key in run.stamps:
         folder = {"models": results / "models", "report": results, "packs": results}.get(rule, results / name)
-        if (stamp := work.stamp(rule, name, key)).exists() and not intact(folder, rule):
+        if (stamp := work.stamp(rule, name, key)).exists() and rule != "tidy" and not intact(folder, rule):
             stamp.unlink()
     return run
+
+
+def _forget_passing_failures(work: Work) -> None:
+    rules = [*ALGORITHMS, "score", "overlay"]
+    for request in list(work.root.glob("retry/[a-z]*")):
+        stage, shard = request.name.split("-")
+        for rule in ("tables", "masks", "report", "packs"):
+            shutil.rmtree(work.root / "done" / rule, ignore_errors=True)
+        for rule in rules[rules.index(stage) :]:
+            for path in work.root.glob(f"stages/{rule}/*-{shard}.shard"):
+                path.unlink()
+        request.unlink()
 
 
 def clean(results: Path) -> int:
     """Delete the intermediate files, and give their size in bytes. Results and trained models stay."""
     work = Work(results)
-    if not (work.root / "specs").is_dir():
+    if not (work.root / "lock").exists() and not (work.root / "done").exists():
         raise InputError(f"{results}: this folder holds no results of a workflow run")
     with _take(work):
         size = sum(path.stat().st_size for path in work.root.glob("stages/*/*"))
-        shutil.rmtree(work.root / "stages", ignore_errors=True)
+        set_earlier_models_apart(work)
+        for folder in (
+            *(work.root / name for name in ("stages", "specs", "headers")),
+            results / ".snakemake/log",
+        ):
+            shutil.rmtree(folder, ignore_errors=True)
+        for log in results.glob("logs/*/**/*.log"):
+            log.unlink()
     return size
 
 

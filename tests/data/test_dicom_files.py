@@ -124,8 +124,16 @@ def test_what_stands_alone(tmp_path):
     (tmp_path / "cut.dcm").write_bytes((tmp_path / "unknown.dcm").read_bytes()[:380])
     report = item(SOPClassUID=BasicTextSRStorage, SOPInstanceUID="1.2.4")
     report.save_as(tmp_path / "report.dcm", implicit_vr=True, enforce_file_format=True)
-    assert {entry.case: entry.patient[-1:] for entry in list_entries(folder=tmp_path)} == {
-        **{"no-series-a": "1", "no-series-b": "2", "still-a": "2", "still-b": "2", "unknown": "", "cut": ""}
+    patients = {entry.case: entry.patient for entry in list_entries(folder=tmp_path)}
+    a, b = patients["no-series-a"], patients["no-series-b"]
+    assert len({a, b, ""}) == 3
+    assert patients == {
+        "no-series-a": a,
+        "no-series-b": b,
+        "still-a": b,
+        "still-b": b,
+        "unknown": "",
+        "cut": "",
     }
 
 
@@ -162,9 +170,10 @@ def test_several_series_in_a_folder_survive_a_sheet(tmp_path):
 
 def test_headers_are_cached_without_identifiers(tmp_path, monkeypatch):
     files = save_series(tmp_path / "scans", VOLUME)
-    arguments = {"folder": tmp_path / "scans", "cache": tmp_path / "cache"}
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    arguments = {"folder": tmp_path / "scans"}
     entries = list_entries(**arguments)
-    (record,) = (tmp_path / "cache").iterdir()
+    (record,) = (tmp_path / "cache/fuzzyseg/headers").iterdir()
     assert not any(secret in record.read_text() for secret in SECRETS)
     with monkeypatch.context() as patch:
         patch.delattr(series, "describe")

@@ -177,7 +177,7 @@ def test_a_written_sheet_reads_back_and_holds_no_formula(tmp_path):
         file.touch()
     a, b, c, mask = map(str, files)
     entries = [
-        Entry("+b", (b,), (mask, a), "@p", True, (0.1, 0.2), 2, (0, 5), 1, {"=note": "'=x"}),
+        Entry("+b", (b,), (mask, a), "@p", True, (0.1, 0.2), 2, (0, 5), 2, 1, {"=note": "'=x"}),
         Entry("=1+1", (a,), columns={"=note": ""}),
         Entry("腕", (c,), lesion=False, spacing=(0.3, 0.3), columns={"=note": "-"}),
     ]

@@ -1,5 +1,5 @@
 # These write files whose names depend on the cases, so their declared output is a stamp.
-for result in ("tables", "masks", "report", "packs"):
+for result in ("tables", "masks", "report", "packs", "tidy"):
 
     rule:
         name:

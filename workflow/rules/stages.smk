@@ -11,6 +11,8 @@ for stage in SHARD_RULES:
         log:
             log_of(f"{stage}/{{key}}-{{shard}}"),
         priority: partial(dag.priority, stage)
+        # A second try finds the case that crashed the first.
+        retries: 2
         group:
             dag.group
         resources:

@@ -18,15 +18,15 @@ from fuzzyseg.data.datasets import entries_from_paths
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError
-from fuzzyseg.experiment.outputs import publishing
-from fuzzyseg.stages.fields import Point
+from fuzzyseg.experiment.config_yaml import load_yaml
+from fuzzyseg.experiment.outputs import publishing, take_notices
 
 
 def main(
     inputs: list[Path],
     method: str | None,
     out: Path,
-    seed: Point | None,
+    seed: tuple[int, ...] | None,
     spacing: float | None,
     plane: Plane,
     daughters: bool,
@@ -37,11 +37,15 @@ def main(
     changes = changes + [
         f"measure.{name}=yes" for name, on in (("daughters", daughters), ("pedicle", pedicle)) if on
     ]
-    stages = json.dumps(_parse_changes(changes), default=str)
+    changed = _parse_changes(changes)
+    stages = json.dumps(changed, default=str)
     if method:
         method_of(method, stages)
     sizes = checked_spacing(spacing)
-    entries = [replace(entry, seed=seed, spacing=sizes) for entry in entries_from_paths(inputs)]
+    point, depth = (seed[0], seed[1]) if seed else None, seed[2] if seed and len(seed) == 3 else None
+    entries = [
+        replace(entry, seed=point, seed_z=depth, spacing=sizes) for entry in entries_from_paths(inputs)
+    ]
     if seed and len(entries) != 1:
         raise InputError(f"--seed is a point in one image, but {len(entries)} were given")
 
@@ -49,7 +53,10 @@ def main(
     with publishing(out, "segmented", keep_others=True) as outputs:
         folder = SegmentFolder(outputs, entries)
         function = partial(segment_entry, preset=method, stages=stages, plane=plane)
-        results = _results(function, folder.entries, cores)
+        # A user's stage may take its process down.
+        results = _results(
+            function, folder.entries, cores, isolated=any(":" in str(c.get("use")) for c in changed.values())
+        )
         try:
             for entry, result in zip(folder.entries, results, strict=True):
                 if result.note not in notes:
@@ -61,6 +68,8 @@ def main(
                     folder.add(entry, result)
         finally:
             folder.write_tables()
+    for notice in take_notices(out):
+        print(notice)
     print(f"Segmented {len(entries) - len(problems)} of {len(entries)}; the results are in {out}", flush=True)
     if problems:
         print(f"Left out ({len(problems)}):", *problems, sep="\n", file=sys.stderr)
@@ -73,7 +82,7 @@ def _parse_changes(changes: list[str]) -> dict[str, Any]:
         key, equals, text = change.partition("=")
         stage, _, setting = key.partition(".")
         try:
-            value = yaml.safe_load(text)
+            value = load_yaml(text)
         except yaml.YAMLError:
             equals = ""
         if not equals:
@@ -85,16 +94,20 @@ def _parse_changes(changes: list[str]) -> dict[str, Any]:
 
 
 def _results(
-    function: Callable[[Entry], Result], entries: list[Entry], cores: int | None
+    function: Callable[[Entry], Result], entries: list[Entry], cores: int | None, isolated: bool
 ) -> Iterable[Result]:
     # Unlike the system's count, OpenCV's heeds what a cluster or a container allows.
     cores = max(cores or cv2.getNumberOfCPUs(), 1)
-    if len(entries) == 1:
+    if len(entries) == 1 and not isolated:
         cv2.setNumThreads(cores)
         return [function(entries[0])]
     from tqdm import tqdm
 
     from fuzzyseg.commands.parallel import map_on_cores
 
-    results = map_on_cores(function, entries, cores)
+    results = map_on_cores(function, entries, cores, _crashed, isolated)
     return tqdm(results, total=len(entries), unit="file", disable=None, delay=1, leave=False)
+
+
+def _crashed(entry: Entry, cause: str) -> Result:
+    return Result(problem=f"{entry.files[0]}: {cause}")

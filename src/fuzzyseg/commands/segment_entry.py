@@ -7,15 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from fuzzyseg.api import changed_preset
 from fuzzyseg.commands.choice import default_preset
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.png import encode_mask
 from fuzzyseg.data.scan import Plane
-from fuzzyseg.errors import InputError
+from fuzzyseg.errors import InputError, is_the_machines
 from fuzzyseg.experiment.loaded import loaded_fields
 from fuzzyseg.experiment.measurements import lesion_rows
 from fuzzyseg.experiment.methods import Method, presets
@@ -52,21 +50,22 @@ def segment_entry(entry: Entry, preset: str | None, stages: str, plane: Plane) -
         for batch in [cases] if is_volume else ([case] for case in cases):
             slices = [loaded_fields(case, entry) for case in batch]
             run_steps(method.steps, slices)
+            seeded = any(case.seed for case in batch) and any("seed" in step.reads for step in method.steps)
             for case, fields in zip(batch, slices, strict=True):
-                _add_case(result, case.name, fields, method)
+                _add_case(result, case.name, fields, method, assisted=seeded)
         if is_volume:
             _add_volume(result, entry, slices, plane)
-    except InputError as error:
-        result.problem = str(error)
-    except (ValueError, ArithmeticError, cv2.error) as error:
-        result.problem = f"{entry.files[0]}: {preset} failed: {error}"
+    except Exception as error:
+        if is_the_machines(error):
+            raise
+        named = isinstance(error, InputError) and any(path in str(error) for path in entry.files)
+        result.problem = str(error) if named else f"{entry.files[0]}: {preset} failed: {error}"
     return result
 
 
-def _add_case(result: Result, name: str, fields: Fields, method: Method) -> None:
+def _add_case(result: Result, name: str, fields: Fields, method: Method, assisted: bool) -> None:
     for file, content in {"masks.png": encode_mask(fields["mask"]), **render(fields, method.overlay)}.items():
         result.files[file.replace(".", f"/{name}.")] = content
-    assisted = fields["seed"] is not None and any("seed" in step.reads for step in method.steps)
     shared = {
         "case": name,
         "method": method.name,

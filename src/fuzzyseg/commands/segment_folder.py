@@ -27,11 +27,6 @@ class SegmentFolder:
         outputs.claim("measurements.csv")
         self._memory: dict[str, Any] = json.loads(memory.read_bytes())["inputs"] if memory.exists() else {}
         self.entries = self._named(entries)
-        root = os.path.realpath(outputs.root)
-        folders = {
-            os.path.realpath(folder) for folder in {os.path.dirname(entry.files[0]) for entry in entries}
-        }
-        self._among_inputs = any(os.path.commonpath([root, folder]) == root for folder in folders)
 
     def add(self, entry: Entry, result: Result) -> None:
         source = self._source(entry)
@@ -46,10 +41,6 @@ class SegmentFolder:
             "rows": result.rows,
             "volumes": result.volumes,
         }
-        if self._among_inputs:
-            # Unmarked, these folders would later pass for scans and their reference masks.
-            for folder in {name.partition("/")[0] for name in result.files}:
-                self._outputs.write(f"{folder}/{HIDDEN}", "")
 
     def write_tables(self) -> None:
         self._outputs.write(_MEMORY, json.dumps({"format": 1, "inputs": self._memory}))

@@ -1,13 +1,16 @@
 """Write a file so that a reader finds all of it or nothing."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL = ".partial-"
-#: What fuzzyseg keeps for itself in a folder of results. Searches for images pass over a folder that holds it.
+#: What fuzzyseg keeps for itself in a folder of results.
 HIDDEN = ".fuzzyseg"
+#: In the name of a result that was set aside, and not overwritten.
+KEPT = re.compile(r"\.(edited|replaced)-\d{8}-\d{6}")
 
 
 @contextmanager

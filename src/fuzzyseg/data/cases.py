@@ -6,9 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from fuzzyseg.data.cleaning import clean_greys
 from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.data.formats import read_scan
-from fuzzyseg.data.grey import Window, luminance, to_levels
+from fuzzyseg.data.grey import Window, luminance
 from fuzzyseg.data.masks import check_fit, read_masks
 from fuzzyseg.data.scan import Plane, Scan, reading
 from fuzzyseg.errors import InputError
@@ -41,6 +42,14 @@ def read_cases(
     frames = range(1, count + 1) if entry.frame is None else range(entry.frame, entry.frame + 1)
     reference = _reference(entry, scan, masks, all_labels=labels is None)
     slice_mm = scan.slice_mm if entry.frame is None else None
+    if entry.seed and slice_mm is not None and entry.seed_z is None:
+        raise InputError(
+            f"{path}: a seed in a volume needs its slice, from 1 to {count}: X,Y,Z, or a sheet's 'seed_z'"
+        )
+    if entry.seed_z is not None and entry.seed_z not in frames:
+        raise InputError(
+            f"{path}: the seed is on slice {entry.seed_z}, but the slices are {frames[0]} to {frames[-1]}"
+        )
     for index, frame in enumerate(frames):
         yield Case(
             name=f"{entry.case}_{frame}" if len(frames) > 1 else entry.case,
@@ -50,6 +59,8 @@ def read_cases(
             region=scan.region,
             modality=scan.modality,
             slice_mm=slice_mm,
+            seed=entry.seed if entry.seed_z in (None, frame) else None,
+            fingerprint=scan.fingerprints.get(frame - 1),
         )
 
 
@@ -61,17 +72,17 @@ def _read_grey(files: Sequence[str], window: Window | None, plane: Plane) -> Sca
         scan.values = luminance(scan.palette[None])[0][scan.values]
     elif scan.values.ndim == 4:
         scan.values = luminance(scan.values, bgr=scan.bgr)
-    scan.values = to_levels(scan.values, window)
+    scan.values, scan.fingerprints = clean_greys(scan.values, window, scan.region, sliced=scan.sliced)
     return scan
 
 
-def _stamps(paths: Sequence[str]) -> tuple[tuple[int, int], ...]:
+def _stamps(paths: Sequence[str]) -> tuple[tuple[int, ...], ...]:
     """What tells the caches that a file has changed."""
     stamps = []
     for path in paths:
         with reading(path, "an image"):
             status = os.stat(path)
-        stamps.append((status.st_size, status.st_mtime_ns))
+        stamps.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
     return tuple(stamps)
 
 

@@ -41,7 +41,7 @@ def read(path: str) -> Scan:
         if mask is not None and mask.shape != image.shape:
             raise InputError(f"{path}: 'tumorMask' and 'image' differ in size")
         tumour = None if mask is None else np.greater(mask[()].T[None], 0, order="C")
-        return Scan(image[()].T[None], modality="MR", mask=tumour)
+        return Scan(image[()].T[None], modality="MR", sliced=True, mask=tumour)
 
 
 def describe(path: str) -> Header:

@@ -22,17 +22,16 @@ def list_entries(
     samples: Path | None = None,
     folder: Path | None = None,
     where: Mapping[str, object] | None = None,
-    cache: Path | None = None,
 ) -> list[Entry]:
     """List a sheet or a folder, sorted by case. Rows that ``where`` leaves out may have problems.
 
-    Only DICOM and .mat headers are read, and what they tell is kept in the folder ``cache``.
+    Only DICOM and .mat headers are read.
     """
     problems: list[str] = []
     if samples is not None and folder is None:
-        sources = read_sheet(samples, cache)
+        sources = read_sheet(samples)
     elif folder is not None and samples is None:
-        sources, problems = read_folder(folder, cache)
+        sources, problems = read_folder(folder)
     else:
         raise InputError("a dataset needs either 'samples' or 'folder'")
     origin = samples or folder
@@ -60,7 +59,7 @@ def entries_from_paths(paths: Sequence[Path]) -> list[Entry]:
             kinds[path] = kind
         else:
             problems.append(f"{path}: not a {SUPPORTED} file")
-    headers = read_headers(kinds, None)
+    headers = read_headers(kinds)
     sources = as_sources(group_series(list(kinds), headers))
     if sources:
         complete(sources, headers, os.path.commonpath([os.path.dirname(source.path) for source in sources]))

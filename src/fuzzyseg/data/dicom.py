@@ -24,6 +24,7 @@ _TISSUE_OR_FLOW = (1, 2)
 _CENTIMETRES = 3
 # How far a slice may lie from an even grid, in steps, for the slices to count as a volume.
 _UNEVENNESS = 0.1
+SLICED_MODALITIES = ("MR", "CT", "PT")
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 
 
@@ -68,7 +69,16 @@ def read(files: Sequence[str]) -> Scan:
             region=_bounding_box(regions, first),
             modality=str(first.get("Modality") or ""),
             affine=affine,
+            sliced=first.get("Modality") in SLICED_MODALITIES and not any(map(_is_screen_capture, datasets)),
         )
+
+
+def _is_screen_capture(dataset: Dataset) -> bool:
+    return (
+        dataset.get("BurnedInAnnotation") == "YES"
+        or "ConversionType" in dataset
+        or "SCREEN SAVE" in (dataset.get("ImageType") or ())
+    )
 
 
 def _encoding(dataset: Dataset) -> str:
@@ -94,7 +104,25 @@ def _grey(dataset: Dataset) -> NDArray:
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         indices = np.arange(2**dataset.BitsStored, dtype=values.dtype)
         return luminance(apply_color_lut(indices[None], dataset))[0][values]
+    values = _without_padding(values, dataset)
     return apply_modality_lut(values, dataset) if dataset.get("ModalityLUTSequence") else values
+
+
+def _without_padding(values: NDArray, dataset: Dataset) -> NDArray:
+    """Give the pixels that only fill the frame the darkest value of the others (PS3.3 C.7.5.1.1.2)."""
+    kind = {4: "Float", 8: "DoubleFloat"}[values.itemsize] if values.dtype.kind == "f" else ""
+    ends = [dataset.get(f"{kind}PixelPadding{name}") for name in ("Value", "RangeLimit")]
+    if not (ends := [end for end in ends if isinstance(end, int | float)]):
+        return values
+    if values.dtype == np.int16:  # some writers state a negative value as unsigned
+        ends = [end - 2**16 if end >= 2**15 else end for end in ends]
+    padding = (values >= min(ends)) & (values <= max(ends))
+    if padding.all() or not padding.any():
+        return values
+    rest = values[~padding]
+    return np.where(
+        padding, rest.max() if dataset.PhotometricInterpretation == "MONOCHROME1" else rest.min(), values
+    )
 
 
 def _rescaled(datasets: Sequence[Dataset], stacks: Sequence[NDArray]) -> NDArray:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from fuzzyseg.stages.fields import Box, Image, Mask, Point, Spacing
+from fuzzyseg.stages.fingerprint import Fingerprints
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +21,14 @@ class Entry:
     spacing: Spacing | None = None
     frame: int | None = None
     seed: Point | None = None
+    #: The frame or slice that the seed lies on, counted from 1.
+    seed_z: int | None = None
     #: The cluster that a person picked, counted from 1 for the darkest.
     cluster: int | None = None
     #: The sheet's further columns, to filter and group by.
     columns: dict[str, str] = field(default_factory=dict)
+    #: For a patient whom a DICOM header names: see ``patients.lot_of``.
+    lot: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,3 +46,6 @@ class Case:
     modality: str = ""
     #: Millimetres between slices. Only slices of a volume have it, not the frames of a cine loop.
     slice_mm: float | None = None
+    seed: Point | None = None
+    #: Where margins were erased: the picture's fingerprint from before, which a model may hold.
+    fingerprint: Fingerprints | None = None

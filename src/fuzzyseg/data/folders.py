@@ -4,15 +4,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from fuzzyseg.data.atomic import HIDDEN
+from fuzzyseg.data.atomic import HIDDEN, KEPT
 from fuzzyseg.data.formats import SUPPORTED, kind_of, split_name
 from fuzzyseg.data.headers import read_headers
 from fuzzyseg.data.layout import Layout
+from fuzzyseg.data.ledger import LEDGERS, own_files
 from fuzzyseg.data.sources import Source, complete
 from fuzzyseg.errors import InputError
 
 
-def read_folder(folder: Path, cache: Path | None) -> tuple[list[Source], list[str]]:
+def read_folder(folder: Path) -> tuple[list[Source], list[str]]:
     """Give a source for each image or series below a folder, and the problems of the folder as a whole."""
     root = os.path.abspath(folder)
     if not os.path.isdir(root):
@@ -22,7 +23,7 @@ def read_folder(folder: Path, cache: Path | None) -> tuple[list[Source], list[st
     problems: list[str] = []
     kinds = dict(walk(root, problems))
     layout = Layout(root, list(kinds))
-    headers = read_headers({path: kinds[path] for path in layout.images}, cache)
+    headers = read_headers({path: kinds[path] for path in layout.images}, root)
     sources = layout.pair(headers, problems)
     if not sources:
         problems.append(f"{folder}: the folder holds no {SUPPORTED} images")
@@ -42,8 +43,11 @@ def images_in(root: str, problems: list[str]) -> dict[str, str]:
 
 
 def walk(root: str, problems: list[str]) -> Iterator[tuple[str, str]]:
-    """Give each image file with its kind. Links are followed, but no folder is entered twice."""
-    seen = set()
+    """Give each image file with its kind. Links are followed, but no folder is entered twice.
+
+    What fuzzyseg itself wrote is passed over, or its masks would be taken for references.
+    """
+    seen, ours = set(), set[str]()
     folders, links = [root], list[str]()
     while folders or links:
         folder = (folders or links).pop()
@@ -56,10 +60,18 @@ def walk(root: str, problems: list[str]) -> Iterator[tuple[str, str]]:
         except OSError as error:
             problems.append(f"{folder}: {error.strerror}")
             continue
-        if folder != root and any(item.name == HIDDEN for item in items):
-            continue
+        if marker := next((item for item in items if item.name == HIDDEN), None):
+            if marker.is_file() and marker.path not in ours and folder != root:
+                continue
+            names = [name for ledger in LEDGERS for name in own_files(Path(folder), ledger)]
+            ours.update(os.path.join(folder, name) for name in (*names, "data/phantoms", "data/download"))
         for item in items:
-            if item.name.startswith(".") or item.name == "__MACOSX":
+            if (
+                item.name.startswith(".")
+                or item.name == "__MACOSX"
+                or item.path in ours
+                or KEPT.search(item.name)
+            ):
                 continue
             if item.is_symlink() and not os.path.exists(item):
                 if split_name(item.name)[1]:

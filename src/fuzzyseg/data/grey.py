@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fuzzyseg.data.outliers import tissue_range
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import LEVELS, Image
 
@@ -19,18 +20,22 @@ _CHUNK = 1 << 16
 
 
 def to_image(array: ArrayLike, window: Window | None = None) -> Image:
-    """Map a grey, RGB or RGBA array of any type from its minimum and maximum to 0..255.
+    """Map a grey, RGB or RGBA array of any type from its darkest and brightest tissue to 0..255.
 
     ``window`` gives two percentiles to use instead. Alpha is ignored. NaN becomes black, infinities are
     clipped, and a flat image becomes black.
     """
+    return to_levels(grey_values(array), window)
+
+
+def grey_values(array: ArrayLike) -> NDArray:
     values = np.asarray(array)
     has_channels = values.ndim == 3 and values.shape[2] <= 4
     if not (values.ndim == 2 or has_channels) or not values.size:
         raise InputError(
             f"an image is rows by columns, with up to four channels; got the shape {values.shape}"
         )
-    return to_levels(luminance(values) if has_channels else values, window)
+    return luminance(values) if has_channels else values
 
 
 def luminance(pixels: NDArray, *, bgr: bool = False) -> NDArray:
@@ -86,17 +91,16 @@ def to_levels(values: NDArray, window: Window | None = None) -> Image:
 
 def _limits(rows: NDArray, window: Window | None) -> tuple[float, float]:
     if rows.dtype.kind == "f" and not (finite := np.isfinite(rows)).all():
-        rows = rows[finite]
-        if not rows.size:
+        if not finite.any():
             return 0, 0
+        rows = rows[finite] if window else np.where(finite, rows, rows[finite].min())
     if window is not None:
         if not 0 <= window[0] < window[1] <= 100:
             raise InputError(f"a window is two rising percentiles from 0 to 100, not {window}")
         # Without interpolation, the limits are the same pixels in every encoding.
         low, high = np.percentile(rows, window, method="inverted_cdf")
-        if low < high:
-            return float(low), float(high)
-    return float(rows.min()), float(rows.max())
+        return (float(low), float(high)) if low < high else (float(rows.min()), float(rows.max()))
+    return tissue_range(rows)
 
 
 def _scale(values: NDArray, low: float, high: float) -> Image:

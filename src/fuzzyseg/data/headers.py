@@ -1,52 +1,41 @@
-"""What listing needs from DICOM and .mat headers, kept in a cache that identifies nobody."""
+"""What listing needs from DICOM and .mat headers."""
 
-import hashlib
-import json
-import os
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from fuzzyseg.data.atomic import write_text
+from fuzzyseg.data.cache import hash_files, remembered
+from fuzzyseg.data.patients import stand_in
 from fuzzyseg.data.scan import Header
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 
 
-def read_headers(kinds: dict[str, str], cache: Path | None) -> dict[str, Header]:
-    """Describe the DICOM and .mat files among paths with their kinds. No other file is opened."""
-    headers: dict[str, Header] = {}
-    for kind, describe in (("dicom", _describe_dicom), ("mat", _describe_mat)):
-        if paths := sorted(path for path in kinds if kinds[path] == kind):
-            headers.update(zip(paths, _cached(paths, describe, cache), strict=True))
-    return headers
+def read_headers(kinds: dict[str, str], owner: object = None) -> dict[str, Header]:
+    """Describe the DICOM and .mat files among paths with their kinds. No other file is opened.
 
+    With an ``owner``, the sheet or folder that lists them, the answer is cached.
+    """
+    dicoms, mats = (sorted(path for path in kinds if kinds[path] == kind) for kind in ("dicom", "mat"))
 
-def _describe_dicom(paths: Sequence[str]) -> list[Header]:
-    from fuzzyseg.data import series
+    def describe() -> list[Header]:
+        headers = []
+        if dicoms:
+            from fuzzyseg.data import series
 
-    return series.describe(paths)
+            headers += series.describe(dicoms)
+        if mats:
+            from fuzzyseg.data import cheng
 
+            headers += map(cheng.describe, mats)
+        return headers
 
-def _describe_mat(paths: Sequence[str]) -> list[Header]:
-    from fuzzyseg.data import cheng
-
-    return [cheng.describe(path) for path in paths]
-
-
-def _cached(
-    paths: list[str], describe: Callable[[Sequence[str]], list[Header]], cache: Path | None
-) -> list[Header]:
-    # One record for all files: to match a new file with stored ones, their ids would have to be stored.
-    if cache is None:
-        return describe(paths)
-    stamps = [(path, (status := os.stat(path)).st_size, status.st_mtime_ns) for path in paths]
-    key = hashlib.sha256(json.dumps([_CACHE_VERSION, stamps]).encode()).hexdigest()[:24]
-    record = cache / f"headers-{key}.json"
-    if record.exists():
-        return [Header(*fields) for fields in json.loads(record.read_bytes())]
-    headers = describe(paths)
-    write_text(record, json.dumps(headers))
-    return headers
+    if not (paths := dicoms + mats) or owner is None:
+        return dict(zip(paths, describe(), strict=True))
+    # One record for all files, as a series is made of several. Stand-ins change with the user's key.
+    key = _CACHE_VERSION, stand_in(""), hash_files(paths, ("headers", owner))
+    return {
+        path: Header(*row)
+        for path, row in zip(paths, remembered("headers", owner, key, describe), strict=True)
+    }
 
 
 def group_series(paths: Sequence[str], headers: dict[str, Header]) -> list[tuple[str, ...]]:

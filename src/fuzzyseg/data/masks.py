@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -19,9 +21,11 @@ _VISIBLE = 48
 _JPEG_BLACK = 8
 
 
-def read_mask(path: str | os.PathLike[str], shape: Sequence[int]) -> Mask:
+def read_mask(
+    path: str | os.PathLike[str], shape: Sequence[int], labels: Sequence[int] | None = None
+) -> Mask:
     """Read the mask of one picture, whose ``shape`` it must have."""
-    masks = read_masks(os.fspath(path))
+    masks = read_masks(os.fspath(path), labels=labels)
     check_fit(path, masks.shape, (1, *shape))
     return masks[0]
 
@@ -39,6 +43,25 @@ def read_masks(path: str, image: Scan | None = None, labels: Sequence[int] | Non
     if labels is not None:
         return np.isin(_label_numbers(path, scan), labels)
     return _foreground(path, _strength(path, scan), blurred=scan.lossy or None)
+
+
+def holds_label_maps(folder: Path) -> bool:
+    """Whether a folder's masks number their classes. If all of them hold only 0 and 1, or 0 and 255, they do not."""
+    from fuzzyseg.data import nifti
+
+    used: set[float] = set()
+    for path in sorted(map(str, folder.iterdir())):
+        with suppress(InputError):
+            if (suffix := split_name(path)[1]) == ".png":
+                values = _label_numbers(path, read_scan([path]))
+            elif KINDS.get(suffix) == "nifti":
+                values = nifti.read_labels(path, None)
+            else:
+                continue
+            used.update(np.unique(values[values > 0]).tolist())
+            if not (used <= {1} or used <= {255}):
+                return True
+    return False
 
 
 def check_fit(path: object, mask: Sequence[int], image: Sequence[int]) -> None:

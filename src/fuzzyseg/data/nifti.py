@@ -63,7 +63,7 @@ def read(path: str, plane: Plane) -> Scan:
     columns, rows = (float(f"{size:.6g}") for size in np.linalg.norm(affine[:3, :2], axis=0))
     if values.dtype.names:
         values = structured_to_unstructured(values)
-    return Scan(values, spacing=(rows, columns), affine=affine, turn=turn)
+    return Scan(values, spacing=(rows, columns), affine=affine, turn=turn, sliced=True)
 
 
 def read_labels(path: str, image: Scan | None) -> NDArray:

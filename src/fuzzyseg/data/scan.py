@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,8 +34,12 @@ class Scan:
     affine: NDArray | None = None
     #: How a NIfTI file's axes were turned, in nibabel's notation.
     turn: NDArray | None = None
+    #: Slices of the body as the scanner made them (MR, CT), and not a picture of a screen.
+    sliced: bool = False
     #: The mask that the file itself carries.
     mask: NDArray | None = None
+    #: By frame, where margins were erased: the fingerprint from before.
+    fingerprints: dict[int, NDArray] = field(default_factory=dict)
 
     @property
     def slice_mm(self) -> float | None:
@@ -59,6 +63,8 @@ class Header(NamedTuple):
     frames: int = 1
     #: The tumour type in Cheng's files.
     type: str = ""
+    #: See ``patients.lot_of``.
+    lot: int | None = None
 
 
 def check_size(path: str, rows: int, columns: int, frames: int = 1) -> None:

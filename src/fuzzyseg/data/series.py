@@ -1,4 +1,4 @@
-"""Sort DICOM files into series, and number their patients."""
+"""Sort DICOM files into series, and name their patients."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
@@ -10,11 +10,9 @@ from pydicom import Dataset
 from pydicom.uid import UID
 
 from fuzzyseg.data import dicom
+from fuzzyseg.data.patients import lot_of, stand_in
 from fuzzyseg.data.scan import Header
 from fuzzyseg.errors import InputError
-
-# Ultrasound stills share a series id too, but each has its own depth, gain and region.
-_SLICED_MODALITIES = ("MR", "CT", "PT")
 
 
 class _Slice(NamedTuple):
@@ -27,7 +25,6 @@ class _Slice(NamedTuple):
 def describe(paths: Sequence[str]) -> list[Header]:
     """Read each file's header. One that cannot be read stands alone, and fails when its pixels are needed."""
     headers = [Header() for _ in paths]
-    patients: dict[str, str] = {}
     stacks: dict[Hashable, list[_Slice]] = defaultdict(list)
     directions: dict[Hashable, list[np.ndarray]] = defaultdict(list)
     for index, path in enumerate(paths):
@@ -37,9 +34,9 @@ def describe(paths: Sequence[str]) -> list[Header]:
                 if not _is_image(dataset):
                     headers[index] = Header(is_image=False)
                     continue
-                identity = str(dataset.get("PatientID") or "").strip()
-                patient = identity and patients.setdefault(identity, f"dicom-patient-{len(patients) + 1}")
-                headers[index] = Header(patient=patient, frames=dicom.frame_count(dataset))
+                identity = _identity(dataset)
+                patient, lot = (stand_in(identity), lot_of(identity)) if identity else ("", None)
+                headers[index] = Header(patient=patient, frames=dicom.frame_count(dataset), lot=lot)
                 if place := _place(dataset, directions):
                     stack, depth = place
                     instance = int(dataset.get("InstanceNumber") or 0)
@@ -50,6 +47,14 @@ def describe(paths: Sequence[str]) -> list[Header]:
         for rank, item in enumerate(volume):
             headers[item.file] = headers[item.file]._replace(series=number, rank=rank)
     return headers
+
+
+def _identity(dataset: Dataset) -> str:
+    """An id is unique only among those of its issuer. Empty where there is no id."""
+    issuer, number = (str(dataset.get(name) or "").strip() for name in ("IssuerOfPatientID", "PatientID"))
+    if not issuer and (qualifiers := dataset.get("IssuerOfPatientIDQualifiersSequence")):
+        issuer = str(qualifiers[0].get("UniversalEntityID") or "")
+    return number and f"{issuer}\n{number}"
 
 
 def _is_image(dataset: Dataset) -> bool:
@@ -64,6 +69,7 @@ def _place(
     dataset: Dataset, directions: dict[Hashable, list[np.ndarray]]
 ) -> tuple[Hashable, float | None] | None:
     """What a slice shares with the others of its stack, and its depth there. None if it stands alone."""
+    # Ultrasound stills share a series id too, but each has its own depth, gain and region.
     if (
         not dataset.get("SeriesInstanceUID")
         or dicom.frame_count(dataset) > 1
@@ -73,7 +79,7 @@ def _place(
     shared = tuple(str(dataset.get(name)) for name in ("SeriesInstanceUID", "Rows", "Columns", "EchoNumbers"))
     origin, axes = dicom.position(dataset), dicom.orientation(dataset)
     if origin is None:
-        return (shared, None) if dataset.get("Modality") in _SLICED_MODALITIES else None
+        return (shared, None) if dataset.get("Modality") in dicom.SLICED_MODALITIES else None
     if axes is None:
         return (shared, "axial"), float(origin[2])
     # Scanners round each slice's direction anew, so it is matched with a tolerance.

@@ -22,7 +22,7 @@ _MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-"))
 _BETWEEN_SPACINGS = re.compile(r"\s*[x×|\\;]\s*|,?\s+")
 
 
-def read_sheet(path: Path, cache: Path | None) -> list[Source]:
+def read_sheet(path: Path) -> list[Source]:
     """Read every row, noting each one's problems."""
     root = os.path.dirname(os.path.abspath(path))
     finder = Finder(root)
@@ -31,7 +31,7 @@ def read_sheet(path: Path, cache: Path | None) -> list[Source]:
         raise InputError(f"{path}: the sheet lists no images")
     sources = [_parse(row, finder) for row in rows]
     kinds = {file: kind_of(file) for source in sources for file in source.files}
-    headers = read_headers(kinds, cache)
+    headers = read_headers(kinds, os.path.abspath(path))
     series: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
     for source in sources:
         if source.files == (source.path,):
@@ -88,6 +88,7 @@ def _parse(row: Row, finder: Finder) -> Source:
     source.frame = _whole_number(row, "frame", 1, problems)
     source.cluster = _whole_number(row, "cluster", 1, problems)
     source.seed = _seed(row, problems)
+    source.seed_z = _whole_number(row, "seed_z", 1, problems)
     source.problems = tuple(problems)
     return source
 
@@ -177,6 +178,7 @@ def _cells(entry: Entry, root: str) -> dict[str, str]:
         "frame": str(entry.frame or ""),
         "seed_x": str(seed_x),
         "seed_y": str(seed_y),
+        "seed_z": str(entry.seed_z or ""),
         "cluster": str(entry.cluster or ""),
         **entry.columns,
     }

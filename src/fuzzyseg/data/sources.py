@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.naming import Claim, choose_names
+from fuzzyseg.data.patients import STAND_IN
 from fuzzyseg.data.scan import Header
 from fuzzyseg.stages.fields import Point, Spacing
 
@@ -26,7 +27,9 @@ class Source:
     spacing: Spacing | None = None
     frame: int | None = None
     seed: Point | None = None
+    seed_z: int | None = None
     cluster: int | None = None
+    lot: int | None = None
     problems: tuple[str, ...] = ()
 
     def entry(self) -> Entry:
@@ -41,15 +44,17 @@ class Source:
             self.spacing,
             self.frame,
             self.seed,
+            self.seed_z,
             self.cluster,
             columns,
+            self.lot,
         )
 
 
 STANDARD_COLUMNS = dict.fromkeys(
     [
         *("case", "image", "whole_series", "mask", "patient", "lesion"),
-        *("spacing_mm", "frame", "seed_x", "seed_y", "cluster"),
+        *("spacing_mm", "frame", "seed_x", "seed_y", "seed_z", "cluster"),
     ]
 )
 
@@ -62,13 +67,28 @@ def as_sources(groups: Sequence[tuple[str, ...]]) -> list[Source]:
     return [Source(alone.get(group[0], group[0]), group) for group in groups]
 
 
+def _name_patients(sources: Sequence[Source], headers: dict[str, Header]) -> None:
+    """A stand-in holds only where it was written, so one in a sheet is read from the headers again."""
+    found = [
+        (source, headers.get(source.files[0], Header()) if source.files else Header()) for source in sources
+    ]
+    meant: dict[str, Header] = {}
+    for source, header in found:
+        if header.lot is not None and STAND_IN.fullmatch(source.cells.get("patient", "")):
+            meant.setdefault(source.cells["patient"], header)
+    for source, header in found:
+        # A person may have copied a stand-in to other rows of the same patient.
+        if named := meant.get(given) if (given := source.cells.get("patient")) else header:
+            source.cells["patient"], source.lot = named.patient, named.lot
+
+
 def complete(sources: Sequence[Source], headers: dict[str, Header], root: str) -> None:
     """Fill in each source's case, and what its header tells. Names that clash become problems."""
+    _name_patients(sources, headers)
     claims = []
     for source in sources:
         cells = source.cells
         header = headers.get(source.files[0]) if source.files else None
-        cells["patient"] = cells.get("patient") or (header.patient if header else "")
         if header and header.type:
             cells["type"] = cells.get("type") or header.type
         several = len(source.files) > 1 or bool(header and header.frames > 1)

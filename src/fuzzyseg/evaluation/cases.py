@@ -1,14 +1,17 @@
 """Gather an experiment's scores into one row for each dataset, method and case."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fuzzyseg.experiment.listing import read_facts
+from fuzzyseg.experiment.listing import read_facts, read_patients
 from fuzzyseg.experiment.measurements import LESION_COLUMNS
+from fuzzyseg.experiment.readers_files import place_rows
 from fuzzyseg.experiment.store import Reader
+from fuzzyseg.experiment.versions import Versions, merged_versions
 from fuzzyseg.experiment.work import Work
 
 #: Held as 1, 0 or NaN, and written as yes, no or nothing.
@@ -38,32 +41,52 @@ _ALWAYS = [
     "seen",
     "synthetic",
 ]
-_ALWAYS += ["confidence", "mask_id", "message"]
-_TEXT = ["dataset", "method", "case", "status", "hd95_unit", "patient", "mask_id", "message", "entry"]
+_ALWAYS += ["confidence", "mask_id", "message", "modality", "diagonal"]
+_TEXT = [
+    "dataset",
+    "method",
+    "case",
+    "status",
+    "hd95_unit",
+    "patient",
+    "mask_id",
+    "message",
+    "entry",
+    "modality",
+]
+#: What the tables need of a case, and cases.csv does not show.
+INTERNAL = ["entry", "modality", "diagonal", "unit", "lot", "counted", "credit", "awaiting", "sized"]
 EDGE_MEASURES = ("fom", "precision", "recall", "f")
 POOLED = "pooled"
 
 
 @dataclass(frozen=True)
 class Scores:
-    #: Besides the columns of cases.csv it has ``unit``, a number for each patient.
+    #: Besides the columns of cases.csv: ``unit`` and ``lot`` number the patient; ``counted`` marks the rows that
+    #: figures rest on, and ``sized`` those for the sizes; ``credit`` is what a row adds to the share correct.
     cases: pd.DataFrame
     lesions: pd.DataFrame
     volumes: pd.DataFrame
     #: Each sheet column's name in ``cases``: it gets a prefix where a score has its name.
     sheet_columns: dict[str, str]
+    #: The readers' verdicts on this experiment's cases, lapsed ones too.
+    verdicts: pd.DataFrame
+    #: What the masks were made with.
+    versions: Versions
 
 
 def collect(work: Work, spec: dict[str, Any]) -> Scores:
     parts: dict[str, list[pd.DataFrame]] = {"row": [], "lesions": [], "volume": []}
-    facts, units = [], []
+    facts, patients, versions = [], [], []
     for dataset, data in spec["datasets"].items():
-        cohort, known = read_facts(work, data["facts"])
+        known, people = read_facts(work, data["facts"]), read_patients(work, data["patients"])
         facts.append(pd.DataFrame(list(known.values()), pd.MultiIndex.from_product([[dataset], known])))
-        units += [f"{cohort}\n{row['patient']}" for row in known.values()]
+        patients += [people[case] for case in known]
         for method, node in data["scores"].items():
             for shard in data["shards"]:
-                records = Reader(work.store(node, shard)).index
+                store = Reader(work.store(node, shard))
+                records = store.index
+                versions.append(store.versions)
                 rows = {
                     "row": [record["row"] | {"synthetic": data["synthetic"]} for record in records],
                     "lesions": [
@@ -84,20 +107,27 @@ def collect(work: Work, spec: dict[str, Any]) -> Scores:
         *cases.columns,
         *FLAGS,
         *LESION_COLUMNS,
-        "entry",
-        "unit",
+        *INTERNAL,
         "clusters",
         "edge_density",
         *EDGE_MEASURES,
     } - {"patient"}
     names = {name: f"sheet_{name}" if name in reserved else name for name in known.columns}
-    known = known.rename(columns=names).assign(unit=pd.factorize(pd.Series(units), sort=True)[0])
+    identities, lots = zip(*patients, strict=True) if patients else ((), ())
+    known = known.rename(columns=names).assign(
+        unit=pd.factorize(pd.Series(identities), sort=True)[0], lot=lots
+    )
     cases = cases.drop(columns="patient").join(known, on=["dataset", "entry"])
     # A model that saw one of a patient's images has seen the patient.
     cases["seen"] = cases["seen"].groupby([cases["method"], cases["unit"]]).transform("max")
-    cases["correct"] = _correct(cases, spec)
+    cases["counted"] = _counted(cases)
+    cases["sized"] = _sized(cases)
+    verdicts = _placed_verdicts(cases, spec)
+    by_readers = bool(spec["options"]["verdicts"])
+    cases = _by_readers(cases, verdicts) if by_readers else _by_dice(cases, spec["options"]["correct_dice"])
     lesions = _ordered(parts["lesions"], spec, ["dataset", "method", "case", *LESION_COLUMNS])
-    return Scores(cases, lesions, _ordered(parts["volume"], spec, ["dataset", "method", "case"]), names)
+    volumes = _ordered(parts["volume"], spec, ["dataset", "method", "case"])
+    return Scores(cases, lesions, volumes, names, verdicts, merged_versions(versions))
 
 
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -117,21 +147,64 @@ def _ordered(parts: list[pd.DataFrame], spec: dict[str, Any], leading: list[str]
     return frame[[*leading, *sorted(frame.columns.difference(leading))]]
 
 
-def _correct(cases: pd.DataFrame, spec: dict[str, Any]) -> pd.Series:
-    """By the readers' majority where verdicts are named, else by Dice. A failure is wrong either way."""
-    if spec["options"]["verdicts"]:
-        verdicts = pd.DataFrame(spec["verdicts"], columns=["dataset", "case", "mask_id", "correct"])
-        share = verdicts.astype({"correct": float}).groupby(["dataset", "case", "mask_id"])["correct"].mean()
-        share = share.reindex(pd.MultiIndex.from_frame(cases[["dataset", "case", "mask_id"]])).to_numpy()
-        correct = pd.Series(np.select([share > 0.5, share < 0.5], [1.0, 0.0], np.nan), cases.index)
-        judged = cases["status"] != "unreadable"
-    else:
-        correct = (
-            (cases["dice"] >= spec["options"]["correct_dice"]).astype(float).where(cases["dice"].notna())
-        )
-        correct = correct.mask(cases["lesion"] == 0, 1 - cases["detected"])
-        judged = cases["lesion"].notna() & ~finds_edges(cases)
-    return correct.mask(cases["status"] != "ok", 0.0).where(judged)
+def _for_any_method(flags: pd.Series, cases: pd.DataFrame) -> pd.Series:
+    """Whether the row's case is flagged for any method of its kind. Edge detectors stand apart from the others."""
+    return flags.groupby([cases["dataset"], cases["case"], finds_edges(cases)]).transform("any")
+
+
+def _counted(cases: pd.DataFrame) -> pd.Series:
+    """Figures that stand side by side rest on the same cases: those that no method's model has seen.
+
+    A method that has seen all of a dataset is left out there instead.
+    """
+    readable, seen = cases["status"] != "unreadable", cases["seen"] == 1
+    takes_part = (readable & ~seen).groupby([cases["dataset"], cases["method"]]).transform("any")
+    unscored = seen
+    if "f" in cases:  # Undefined where a scene has no edge and a method finds none.
+        unscored = seen | (cases["f"].isna() & _for_any_method(cases["f"].notna(), cases))
+    return readable & takes_part & ~_for_any_method(unscored & takes_part, cases)
+
+
+def _sized(cases: pd.DataFrame) -> pd.Series:
+    """The cases with a lesion in the reference and in the mask of every method that finds any."""
+    both = cases["counted"] & cases.reindex(columns=["area_px", "reference_area_px"]).notna().all(axis=1)
+    finds_any = both.groupby([cases["dataset"], cases["method"]]).transform("any")
+    return both & ~_for_any_method(finds_any & ~both, cases)
+
+
+def _placed_verdicts(cases: pd.DataFrame, spec: dict[str, Any]) -> pd.DataFrame:
+    def fit_to(rows: pd.DataFrame) -> Callable[[dict[str, Any]], int]:
+        names, masks = set(rows["case"]), set(zip(rows["case"], rows["mask_id"], strict=True))
+        return lambda row: (row["case"] in names) + ((row["case"], row["mask_id"]) in masks)
+
+    columns = ["reader", "dataset", "case", "mask_id", "correct"]
+    fits = {str(name): fit_to(rows) for name, rows in cases.groupby("dataset")} if spec["verdicts"] else {}
+    placed = pd.DataFrame(place_rows(spec["verdicts"], fits, spec["other_datasets"]), columns=columns)
+    return placed.astype({"correct": float}).drop_duplicates(columns[:-1], keep="last")
+
+
+def _by_dice(cases: pd.DataFrame, least: float) -> pd.DataFrame:
+    """A failure is wrong, with or without a lesion."""
+    correct = (cases["dice"] >= least).astype(float).where(cases["dice"].notna())
+    correct = correct.mask(cases["lesion"] == 0, 1 - cases["detected"])
+    correct = correct.mask(cases["status"] != "ok", 0.0).where(cases["lesion"].notna() & ~finds_edges(cases))
+    return cases.assign(correct=correct, credit=correct, awaiting=False)
+
+
+def _by_readers(cases: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
+    """The majority decides. Once a case is under review, each of its masks counts as wrong until it is judged:
+    were it dropped instead, changing the wrong masks would raise the rate."""
+    keys = ["dataset", "case", "mask_id"]
+    share = verdicts.groupby(keys)["correct"].mean().reindex(pd.MultiIndex.from_frame(cases[keys])).to_numpy()
+    correct = pd.Series(np.select([share > 0.5, share < 0.5], [1.0, 0.0], np.nan), cases.index)
+    failed = cases["status"].isin(["failed", "missing"])
+    correct = correct.mask(failed, 0.0)
+    judged = pd.MultiIndex.from_frame(cases[keys[:2]]).isin(pd.MultiIndex.from_frame(verdicts[keys[:2]]))
+    tied = _for_any_method(cases["counted"] & (share == 0.5), cases)
+    reviewed = (judged | _for_any_method(failed, cases)) & ~tied
+    return cases.assign(
+        correct=correct, credit=correct.fillna(0).where(reviewed), awaiting=reviewed & correct.isna()
+    )
 
 
 def finds_edges(cases: pd.DataFrame) -> pd.Series:
@@ -142,17 +215,23 @@ def finds_edges(cases: pd.DataFrame) -> pd.Series:
 
 
 def with_pooled(cases: pd.DataFrame) -> pd.DataFrame:
-    """Add all rows once more as the dataset ``pooled``, where there are several datasets."""
+    """Add all rows once more as the dataset ``pooled``, where there are several datasets.
+
+    A method that is left out of one dataset is left out there, or its figure would rest on other cases.
+    """
     if cases["dataset"].nunique() < 2:
         return cases
-    return pd.concat(
-        [cases, cases.assign(case=cases["dataset"] + "/" + cases["case"], dataset=POOLED)], ignore_index=True
+    absent = (cases["seen"] == 1) & ~cases["counted"].groupby([cases["dataset"], cases["method"]]).transform(
+        "any"
     )
+    counted = cases["counted"] & ~absent.groupby(cases["method"]).transform("any")
+    pooled = cases.assign(case=cases["dataset"] + "/" + cases["case"], dataset=POOLED, counted=counted)
+    return pd.concat([cases, pooled], ignore_index=True)
 
 
 def scored(cases: pd.DataFrame) -> pd.DataFrame:
-    """The rows that figures may rest on: readable, and not of patients that the method's model has seen."""
-    return cases[(cases["status"] != "unreadable") & (cases["seen"] != 1)]
+    """The rows that figures may rest on: readable, and not of patients that a model has seen."""
+    return cases[cases["counted"]]
 
 
 def flags_as_words(frame: pd.DataFrame) -> pd.DataFrame:

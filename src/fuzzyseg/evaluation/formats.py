@@ -10,7 +10,16 @@ import pandas as pd
 from fuzzyseg.data.cells import csv_text
 
 #: Columns that readers are spared where they hold only this.
-_UNREMARKABLE = {"failed": 0, "missing": 0, "seen": 0, "unlabelled": 0, "assisted": "no", "synthetic": "no"}
+_UNREMARKABLE = {
+    "failed": 0,
+    "missing": 0,
+    "seen": 0,
+    "set_aside": 0,
+    "awaiting": 0,
+    "unlabelled": 0,
+    "assisted": "no",
+    "synthetic": "no",
+}
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -50,7 +59,7 @@ def show(frame: pd.DataFrame, caption: str) -> Shown:
                 ]
             )
         elif column.notna().any():
-            columns.append([_cell(cell) for cell in column])
+            columns.append([number_text(cell) for cell in column])
         else:
             continue
         header.append(name)
@@ -64,11 +73,15 @@ def show_across(frame: pd.DataFrame, caption: str, keys: list[str]) -> Shown:
     for values, block in frame.groupby(keys, sort=False):
         turned = show(block.set_index("measure")[methods].T.infer_objects(), caption)
         for measure, *cells in zip(turned.header, *turned.rows, strict=True):
-            rows.append([*map(str, values), measure, *cells])
+            shown = (
+                cell if block[method].notna().any() else ""
+                for method, cell in zip(methods, cells, strict=True)
+            )
+            rows.append([*map(str, values), measure, *shown])
     return Shown(caption, [*keys, "measure", *methods], rows)
 
 
-def _cell(value: Any) -> str:
+def number_text(value: Any) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float):
@@ -80,7 +93,14 @@ def _interval(value: float, low: float, high: float) -> str:
     if math.isnan(value):
         return "undefined"
     digits = 3 if abs(value) <= 1 else 1
-    return f"{value:.{digits}f}" + ("" if math.isnan(low) else f" ({low:.{digits}f} to {high:.{digits}f})")
+    return f"{value:.{digits}f}" + ("" if math.isnan(low) else f" ({interval_text(low, high, digits)})")
+
+
+def interval_text(low: float, high: float, digits: int) -> str:
+    """A limit near 0 keeps a figure, as its sign is what a reader looks for."""
+    return " to ".join(
+        f"{end:.1g}" if 1e-8 < abs(end) < 10**-digits else f"{end:.{digits}f}" for end in (low, high)
+    )
 
 
 def to_markdown(table: Shown) -> str:

@@ -37,11 +37,15 @@ def hd95(found: Mask, reference: Mask, spacing: Sequence[float] | None = None) -
     if not reference.any():
         return math.nan
     if not found.any():
-        return math.hypot(*(found.shape * scale))
+        return diagonal(found.shape, spacing)
     return max(
         _percentile_95(distances)
         for distances in _nearest(border_points(found), border_points(reference), scale)
     )
+
+
+def diagonal(shape: Sequence[int], spacing: Sequence[float] | None = None) -> float:
+    return math.hypot(*np.multiply(shape, spacing or 1))
 
 
 def _nearest(first: NDArray, second: NDArray, scale: NDArray) -> list[NDArray]:

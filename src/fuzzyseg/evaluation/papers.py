@@ -1,13 +1,14 @@
 """The papers' own tables, with their published figures beside ours."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fuzzyseg.data.places import without_places
 from fuzzyseg.evaluation import statistics
-from fuzzyseg.evaluation.cases import scored
+from fuzzyseg.evaluation.cases import POOLED, scored
 from fuzzyseg.evaluation.summary import Row, caveats, groups, outcomes, rates
 
 PUBLISHED = "published, private data"
@@ -22,7 +23,39 @@ KIM_PARAMETERS: dict[str, Row] = {
 VIANNEY_KINANI_COUNTS = {"tp": 32, "fn": 1, "fp": 2, "tn": 40}
 
 
-def parameters(cases: pd.DataFrame, methods: dict[str, Any]) -> pd.DataFrame:
+_TASKS = {
+    **dict.fromkeys(("wrist", "breast", "US", "cyst", "upper-centre"), "cyst"),
+    **dict.fromkeys(("brain", "cheng", "MR", "prominent"), "brain"),
+}
+
+
+def tasks_of(cases: pd.DataFrame, spec: dict[str, Any]) -> dict[str, str]:
+    """Whether each dataset is one of ``cyst`` or of ``brain`` scans, as far as its source, its files or else the
+    methods say. A paper's figures stand only beside its own task."""
+
+    def agreed(signs: Iterable[object]) -> str:
+        tasks = {_TASKS.get(str(sign), "") for sign in signs} - {""}
+        return tasks.pop() if len(tasks) == 1 else ""
+
+    methods = spec["methods"].values()
+    by_methods = agreed((method["preset"] or "").partition("-")[0] for method in methods) or agreed(
+        sign
+        for method in methods
+        for step in method["steps"]
+        for sign in (step["use"], step["settings"].get("model"))
+    )
+    tasks = {}
+    for name, data in spec["datasets"].items():
+        source = data["settings"]["phantoms"] or data["settings"]["download"]
+        modalities = set(cases.loc[cases["dataset"] == name, "modality"].dropna()) - {"", "OT"}
+        tasks[name] = agreed([source]) if source else agreed(modalities) if modalities else by_methods
+        # MRI of a knee is no brain scan.
+        if by_methods and tasks[name] != by_methods:
+            tasks[name] = ""
+    return tasks | {POOLED: agreed(tasks.values()) if all(tasks.values()) else ""}
+
+
+def parameters(cases: pd.DataFrame, methods: dict[str, Any], tasks: dict[str, str]) -> pd.DataFrame:
     """Kim et al.'s Table 2: each method's clustering."""
     rows = []
     for name, group in cases.groupby("method", sort=False):
@@ -30,7 +63,7 @@ def parameters(cases: pd.DataFrame, methods: dict[str, Any]) -> pd.DataFrame:
             if step["stage"] == "quantize":
                 settings, readable = step["settings"], group["status"] != "unreadable"
                 rows.append(
-                    {"method": name, "algorithm": step["use"], "images": readable.sum()}
+                    {"method": name, "algorithm": without_places(step["use"]), "images": readable.sum()}
                     | {"clusters": settings.get("clusters"), "weight": settings.get("m")}
                     | {"vigilance": settings.get("vigilance"), "unreadable": (~readable).sum()}
                     | {"clusters_found": group.get("clusters", pd.Series()).mean()}
@@ -43,12 +76,13 @@ def parameters(cases: pd.DataFrame, methods: dict[str, Any]) -> pd.DataFrame:
         }
         | settings
         for name, settings in KIM_PARAMETERS.items()
+        if "cyst" in tasks.values()
     ]
     return pd.DataFrame(rows + published if rows else [])
 
 
 def extraction_figures(correct: np.ndarray, patients: np.ndarray) -> Row:
-    accuracy = statistics.wilson(correct, patients)
+    accuracy = statistics.mean(correct, patients)
     percent = statistics.Estimate(*(round(100 * value, 1) for value in accuracy))
     return {
         "correct": int((correct == 1).sum()),
@@ -57,16 +91,19 @@ def extraction_figures(correct: np.ndarray, patients: np.ndarray) -> Row:
     }
 
 
-def correctness(cases: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+def correctness(cases: pd.DataFrame, by: Sequence[str], tasks: dict[str, str]) -> pd.DataFrame:
     """Kim et al.'s Table 3, a column for each method. Lesion-free cases belong to the diagnosis table."""
     blocks = []
     for keys, block in groups(cases, [key for key in by if key != "method"]):
         columns = {}
         for method, group in block.groupby("method", sort=False):
             counted = scored(group[group["lesion"] != 0])
-            figures = extraction_figures(counted["correct"].to_numpy(), counted["unit"].to_numpy())
-            columns[method] = figures | {"not_judged": int(counted["correct"].isna().sum())} | caveats(group)
-        for name, counts in KIM_COUNTS.items():
+            figures = extraction_figures(counted["credit"].to_numpy(), counted["unit"].to_numpy())
+            awaiting = int(counted["awaiting"].sum())
+            figures["incorrect"] -= awaiting
+            unjudged = {"not_judged": int(counted["credit"].isna().sum()) + awaiting, "awaiting": awaiting}
+            columns[method] = figures | unjudged | caveats(group)
+        for name, counts in KIM_COUNTS.items() if tasks[keys["dataset"]] == "cyst" else ():
             correct = np.repeat([1.0, 0.0], counts)
             columns[f"Kim et al. {name} ({PUBLISHED})"] = extraction_figures(correct, np.arange(len(correct)))
         measures = next(iter(columns.values()))
@@ -80,10 +117,12 @@ def correctness(cases: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 def diagnosis_figures(right: pd.Series, lesion: pd.Series, unit: pd.Series) -> Row:
     kinds = {"tp": (1, 1), "fp": (0, 0), "fn": (0, 1), "tn": (1, 0)}
     counts = {name: int(((right == kind[0]) & (lesion == kind[1])).sum()) for name, kind in kinds.items()}
-    return counts | rates(right, lesion, unit) | statistics.wilson(right, unit).named("accuracy")
+    return counts | rates(right, lesion, unit) | statistics.mean(right, unit).named("accuracy")
 
 
-def diagnosis(cases: pd.DataFrame, by: Sequence[str], correct_dice: float) -> pd.DataFrame:
+def diagnosis(
+    cases: pd.DataFrame, by: Sequence[str], correct_dice: float, tasks: dict[str, str]
+) -> pd.DataFrame:
     """Vianney-Kinani et al.'s Table 1, by image, and how many of the true positives lie on the lesion."""
     rows = []
     for keys, group in groups(cases, by):
@@ -95,6 +134,8 @@ def diagnosis(cases: pd.DataFrame, by: Sequence[str], correct_dice: float) -> pd
         }
         figures = diagnosis_figures(outcomes(counted), counted["lesion"], counted["unit"])
         rows.append(keys | figures | (placed if counted["dice"].notna().any() else {}) | caveats(group))
+    if any(tasks[row["dataset"]] != "brain" for row in rows):
+        return pd.DataFrame(rows)
     counts = [VIANNEY_KINANI_COUNTS[name] for name in ("tp", "fn", "fp", "tn")]
     right, lesion = (pd.Series(np.repeat(values, counts)) for values in ([1.0, 0, 0, 1], [1.0, 1, 0, 0]))
     published = {"dataset": PUBLISHED, "method": "Vianney-Kinani et al."}

@@ -1,32 +1,19 @@
 """The job that writes an experiment's folder: its tables and provenance, and nothing stale."""
 
 import json
-import platform
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 
-from fuzzyseg.evaluation import statistics
-from fuzzyseg.evaluation.cases import collect, flags_as_words
+from fuzzyseg.data.places import without_places
+from fuzzyseg.evaluation.cases import INTERNAL, collect, flags_as_words
 from fuzzyseg.evaluation.formats import to_csv, to_latex, to_markdown
 from fuzzyseg.evaluation.tables import make_tables
 from fuzzyseg.experiment.outputs import publishing
 from fuzzyseg.experiment.store import Reader
+from fuzzyseg.experiment.versions import Versions, library_versions
 from fuzzyseg.experiment.work import DIGEST, Work
-
-_LIBRARIES = (
-    "fuzzyseg",
-    "snakemake",
-    "numpy",
-    "numba",
-    "scipy",
-    "opencv-python-headless",
-    "scikit-image",
-    "onnxruntime",
-    "pandas",
-)
 
 
 def publish_experiment(work: Work, key: str) -> None:
@@ -35,7 +22,7 @@ def publish_experiment(work: Work, key: str) -> None:
     tables = make_tables(scores, spec)
     cases = scores.cases
     with publishing(work.results / spec["name"], "tables") as outputs:
-        outputs.write("cases.csv", to_csv(flags_as_words(cases.drop(columns=["unit", "entry"]))))
+        outputs.write("cases.csv", to_csv(flags_as_words(cases.drop(columns=INTERNAL))))
         for name, frame in (("measurements", scores.lesions), ("volumes", scores.volumes)):
             if len(frame):
                 outputs.write(f"{name}.csv", to_csv(flags_as_words(frame)))
@@ -44,12 +31,17 @@ def publish_experiment(work: Work, key: str) -> None:
             outputs.write(f"{table.name}.md", to_markdown(table.shown))
             outputs.write(f"{table.name}.tex", to_latex(table.shown))
         outputs.write("inputs.csv", to_csv(_checksums(work, spec)))
-        outputs.write("provenance.json", json.dumps(provenance(spec), indent=1))
-        faults = cases[cases["status"] != "ok"]
+        outputs.write(
+            "provenance.json", json.dumps(without_places(provenance(spec, scores.versions)), indent=1)
+        )
+        unreadable = cases[cases["status"] == "unreadable"].drop_duplicates(["dataset", "case"])
+        failed = cases[cases["status"].isin(["failed", "missing"])]
         digest = {
             "tables": {table.name: asdict(table.shown) for table in tables},
-            "unreadable": list(faults.loc[faults["status"] == "unreadable", "message"].unique()),
-            "failed": int((faults["status"] != "unreadable").sum()),
+            "unreadable": [f"{row.dataset}/{row.case}: {row.message}" for row in unreadable.itertuples()],
+            "failed": len(failed),
+            "first_failures": [f"{row.case}, {row.method}: {row.message}" for row in failed[:5].itertuples()],
+            "shards": [shard for data in spec["datasets"].values() for shard in data["shards"]],
         }
         outputs.write(DIGEST, json.dumps(digest))
 
@@ -64,8 +56,8 @@ def _checksums(work: Work, spec: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(sorted(rows), columns=["dataset", "case", "sha256"])
 
 
-def provenance(spec: dict[str, Any]) -> dict[str, Any]:
-    """The resolved config, with every default, and the versions that ran it."""
+def provenance(spec: dict[str, Any], versions: Versions) -> dict[str, Any]:
+    """The resolved config, with every default, and the versions that made the masks and the tables."""
     return {
         "format": 1,
         "experiment": spec["options"],
@@ -75,6 +67,6 @@ def provenance(spec: dict[str, Any]) -> dict[str, Any]:
             for name, method in spec["methods"].items()
         },
         "models": spec["models"],
-        "bootstrap": {"resamples": statistics.RESAMPLES, "seed": statistics.SEED},
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        "versions": versions,
+        "table_versions": library_versions(),
     }

@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzyseg.data.png import encode_mask
 from fuzzyseg.evaluation.edge_metrics import edge_scores
-from fuzzyseg.evaluation.metrics import hd95, overlap
+from fuzzyseg.evaluation.metrics import diagonal, hd95, overlap
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.measurements import lesion_rows
 from fuzzyseg.experiment.store import writing
@@ -24,12 +24,19 @@ Row = dict[str, Any]
 def score_shard(work: Work, node: str, shard: str) -> None:
     """A record holds a case's row, lesions, and mask as PNG and as JSON; a volume's first also holds its row."""
     inputs = Inputs(work, node, shard)
-    with writing(work.store(node, shard)) as store:
+    with writing(work.store(node, shard), [reader.versions for reader in inputs.readers.values()]) as store:
         for cases in inputs.entries():
             volume = _score_volume(inputs, cases)
             for case in cases:
-                store.add(_score_case(inputs, case, alone=len(cases) == 1) | volume)
+                # A seed on one slice decides the whole volume.
+                helped = cases if inputs.loaded.index[case].get("slice_mm") else [case]
+                store.add(_score_case(inputs, case, len(cases) == 1, _is_assisted(inputs, helped)) | volume)
                 volume = {}
+
+
+def _is_assisted(inputs: Inputs, cases: list[int]) -> bool:
+    loaded = inputs.loaded.index
+    return any(loaded[case].get(field) is not None for field in inputs.spec["assisting"] for case in cases)
 
 
 def _found(inputs: Inputs, case: int) -> dict[str, Any]:
@@ -41,7 +48,7 @@ def _found(inputs: Inputs, case: int) -> dict[str, Any]:
     )
 
 
-def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
+def _score_case(inputs: Inputs, case: int, alone: bool, assisted: bool) -> dict[str, Any]:
     loaded = inputs.loaded.index[case]
     row = {"case": loaded["case"], "entry": loaded["entry"], "status": "ok"} | (inputs.fault(case) or {})
     if row["status"] == "unreadable":
@@ -53,7 +60,8 @@ def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
     row["lesion"] = bool(reference.any()) if reference is not None else loaded["lesion"] if alone else None
     if row["lesion"] is None and loaded["lesion"]:
         row["volume_lesion"] = True
-    row["assisted"] = any(loaded[field] is not None for field in inputs.spec["assisting"])
+    row["assisted"] = assisted
+    row["modality"] = loaded["modality"]
     row["seen"] = any(record.get("seen") for record in records)
     for node, record in zip(inputs.spec["timed"], records, strict=True):
         row[f"seconds_{node.partition('/')[0]}"] = record.get("seconds", 0.0)
@@ -64,6 +72,7 @@ def _score_case(inputs: Inputs, case: int, alone: bool) -> dict[str, Any]:
         row |= overlap(mask, reference) | {
             "hd95": hd95(mask, reference, spacing),
             "hd95_unit": "mm" if spacing else "px",
+            "diagonal": diagonal(mask.shape, spacing),
         }
         row |= {
             f"reference_{name}": value for name, value in zip(SIZES, loaded["reference_sizes"], strict=True)

@@ -23,7 +23,12 @@ def caveats(cases: pd.DataFrame) -> Row:
     counts = {name: int((status == name).sum()) for name in ("failed", "missing", "unreadable")}
     shares = {name: cases[name].mean() for name in ("assisted", "synthetic")}
     words = {name: "yes" if share == 1 else "partly" if share > 0 else "no" for name, share in shares.items()}
-    return counts | {"seen": int((cases["seen"] == 1).sum())} | words
+    seen = cases["seen"] == 1
+    counts |= {
+        "seen": int(seen.sum()),
+        "set_aside": int((~cases["counted"] & ~seen).sum()) - counts["unreadable"],
+    }
+    return counts | words
 
 
 def outcomes(cases: pd.DataFrame) -> pd.Series:
@@ -36,7 +41,7 @@ def rates(right: pd.Series, lesion: pd.Series, unit: pd.Series) -> Row:
     return {
         name: value
         for rate, chosen in parts.items()
-        for name, value in statistics.wilson(right[chosen], unit[chosen]).named(rate).items()
+        for name, value in statistics.mean(right[chosen], unit[chosen]).named(rate).items()
     }
 
 
@@ -62,9 +67,11 @@ def _figures(cases: pd.DataFrame) -> Row:
     units = cases["hd95_unit"].dropna().unique()
     row |= statistics.mean(cases["dice"], unit).named("dice") | {"iou": cases["iou"].mean()}
     # Millimetres and pixels have no common mean.
-    row |= (statistics.mean(cases["hd95"], unit) if len(units) == 1 else statistics.Estimate()).named("hd95")
+    distance = statistics.mean(cases["hd95"], unit, (0, cases["diagonal"].max()))
+    row |= (distance if len(units) == 1 else statistics.Estimate()).named("hd95")
     row["hd95_unit"] = "mixed" if len(units) > 1 else next(iter(units), None)
-    row |= statistics.wilson(cases["correct"].where(cases["lesion"] != 0), unit).named("correct")
+    row |= statistics.mean(cases["credit"].where(cases["lesion"] != 0), unit).named("correct")
+    row["awaiting"] = int((cases["awaiting"] & (cases["lesion"] != 0)).sum())
     row |= rates(outcomes(cases), cases["lesion"], unit)
     rated = rated_cases(cases)
     row |= statistics.auc(rated["confidence"], rated["lesion"], rated["unit"]).named("auc")
@@ -84,7 +91,12 @@ def size_agreement(cases: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     for keys, group in groups(cases, by):
         for size, pairs in size_pairs(scored(group)).items():
             differences = pairs[size] - pairs[f"reference_{size}"]
-            bias, spread = statistics.mean(differences, pairs["unit"]), 1.96 * differences.std()
+            # The rare error to allow for is one as large as a lesion.
+            worst = max(pairs[f"reference_{size}"].mean(), differences.abs().max())
+            bias, spread = (
+                statistics.mean(differences, pairs["unit"], (-worst, worst)),
+                1.96 * differences.std(),
+            )
             limits = {"lower_limit": bias.value - spread, "upper_limit": bias.value + spread}
             rows.append(
                 keys | {"size": size, "cases": len(pairs)} | bias.named("bias") | limits | caveats(group)
@@ -96,7 +108,7 @@ def size_pairs(cases: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For each size, the cases that have it twice: in millimetres if all of them do, else in pixels."""
     if not {"area_px", "reference_area_px"} <= set(cases.columns):
         return {}
-    pairs = cases.dropna(subset=["area_px", "reference_area_px"])
+    pairs = cases[cases["sized"]]
     names = ["area_mm2", "long_axis_mm", "short_axis_mm"]
     if pairs["area_mm2"].isna().any():
         names = ["area_px", "long_axis_px", "short_axis_px"]

@@ -9,8 +9,9 @@ import pandas as pd
 from fuzzyseg.data.cells import heading
 from fuzzyseg.errors import InputError, suggest
 from fuzzyseg.evaluation import papers
+from fuzzyseg.evaluation.answers import conclusions
 from fuzzyseg.evaluation.cases import POOLED, Scores, finds_edges, flags_as_words, with_pooled
-from fuzzyseg.evaluation.comparisons import comparisons, conclusions, reader_agreement
+from fuzzyseg.evaluation.comparisons import comparisons, reader_agreement
 from fuzzyseg.evaluation.formats import Shown, show, show_across
 from fuzzyseg.evaluation.summary import size_agreement, summarise
 
@@ -34,9 +35,15 @@ def _table(name: str, frame: pd.DataFrame, caption: str) -> Table:
     return Table(name, frame, show(frame, caption))
 
 
+def _as_in(task: str, number: int, tasks: dict[str, str]) -> str:
+    authors = {"cyst": "Kim et al.", "brain": "Vianney-Kinani et al."}[task]
+    return f", as in {authors}'s Table {number}" if task in tasks.values() else ""
+
+
 def _tables(scores: Scores, spec: dict[str, Any]) -> Iterator[Table]:
     options, methods = spec["options"], spec["methods"]
     cases, everything = scores.cases, with_pooled(scores.cases)
+    tasks = papers.tasks_of(cases, spec)
     answers, selection = conclusions(everything, methods, bool(options["verdicts"]))
     yield _table("answers", answers, "Which method leads, by how much, and whether the data supports it.")
     yield _table("summary", summarise(cases, _BY), _SUMMARY)
@@ -45,15 +52,17 @@ def _tables(scores: Scores, spec: dict[str, Any]) -> Iterator[Table]:
     caption = (
         "Patients whom the method's model was fitted on. These figures are inflated, and in no other table."
     )
-    yield _table("seen", summarise(cases[cases["seen"] == 1].assign(seen=0.0), _BY), caption)
+    yield _table("seen", summarise(cases[cases["seen"] == 1].assign(seen=0.0, counted=True), _BY), caption)
     caption = f"Each sweep's best point, and its score when chosen on other patients. {_INTERVALS}"
     yield _table("selection", selection, caption)
     yield _table(
-        "parameters", papers.parameters(cases, methods), "Clustering parameters, as in Kim et al.'s Table 2."
+        "parameters",
+        papers.parameters(cases, methods, tasks),
+        f"Clustering parameters{_as_in('cyst', 2, tasks)}.",
     )
     caption = "Readers' verdicts. A verdict lapses when its mask is no longer in this experiment."
-    yield _table("readers", reader_agreement(cases, spec["verdicts"]), caption)
-    yield from _splittable(everything, _BY, "", options)
+    yield _table("readers", reader_agreement(cases, scores.verdicts), caption)
+    yield from _splittable(everything, _BY, "", spec, tasks)
 
     columns = {"lesion": "lesion", **scores.sheet_columns}
     for column in map(heading, options["split_by"]):
@@ -66,23 +75,34 @@ def _tables(scores: Scores, spec: dict[str, Any]) -> Iterator[Table]:
         split, by = everything.assign(**{label: values}), ["dataset", label, "method"]
         suffix = "-by-" + re.sub(r"[^\w-]", "_", column)
         yield _table(f"summary{suffix}", summarise(split, by), _SUMMARY)
-        yield from _splittable(split, by, suffix, options)
+        yield from _splittable(split, by, suffix, spec, tasks)
 
 
-def _splittable(cases: pd.DataFrame, by: list[str], suffix: str, options: dict[str, Any]) -> Iterator[Table]:
+def _splittable(
+    cases: pd.DataFrame, by: list[str], suffix: str, spec: dict[str, Any], tasks: dict[str, str]
+) -> Iterator[Table]:
+    options = spec["options"]
     by_readers = bool(options["verdicts"])
     lesions = cases[~finds_edges(cases)]
     if len(judged := cases if by_readers else lesions):
-        rule = "the readers' majority" if by_readers else f"Dice of at least {options['correct_dice']:g}"
-        caption = f"Accuracy of extraction in percent, as in Kim et al.'s Table 3. Correct means {rule}. {_INTERVALS}"
-        frame = papers.correctness(judged, by)
+        rule = (
+            "the readers' majority; a mask that is awaiting its verdict counts as wrong"
+            if by_readers
+            else f"Dice of at least {options['correct_dice']:g}"
+        )
+        caption = (
+            f"Accuracy of extraction in percent{_as_in('cyst', 3, tasks)}. Correct means {rule}. {_INTERVALS}"
+        )
+        frame = papers.correctness(judged, by, tasks)
         yield Table(f"correctness{suffix}", frame, show_across(frame, caption, by[:-1]))
     if len(lesions):
         caption = (
-            "Diagnosis by image, as in Vianney-Kinani et al.'s Table 1. Of the true positives, tp_on_lesion overlap "
+            f"Diagnosis by image{_as_in('brain', 1, tasks)}. Of the true positives, tp_on_lesion overlap "
             f"the lesion and tp_outlined reach Dice {options['correct_dice']:g}. {_INTERVALS}"
         )
-        yield _table(f"diagnosis{suffix}", papers.diagnosis(lesions, by, options["correct_dice"]), caption)
+        yield _table(
+            f"diagnosis{suffix}", papers.diagnosis(lesions, by, options["correct_dice"], tasks), caption
+        )
         if lesions.duplicated([*by, "unit"]).any():
             caption = "Diagnosis by patient: flagged if any image is."
             yield _table(f"diagnosis-patients{suffix}", papers.diagnosis_by_patient(lesions, by), caption)
@@ -90,5 +110,8 @@ def _splittable(cases: pd.DataFrame, by: list[str], suffix: str, options: dict[s
             f"The main lesion's size, found minus reference: bias and 95% limits of agreement. {_INTERVALS}"
         )
         yield _table(f"sizes{suffix}", size_agreement(lesions, by), caption)
-    caption = f"Paired differences, method minus versus; p_holm is corrected for all pairs. {_INTERVALS}"
-    yield _table(f"comparisons{suffix}", comparisons(cases, by, by_readers), caption)
+    caption = (
+        f"Paired differences, method minus versus. {_INTERVALS} They and p_holm are corrected for all pairs."
+    )
+    frame = comparisons(cases, by, spec["methods"], by_readers)
+    yield Table(f"comparisons{suffix}", frame, show(frame.drop(columns="p", errors="ignore"), caption))

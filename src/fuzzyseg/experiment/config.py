@@ -9,8 +9,10 @@ from typing import Annotated, Any, Literal
 import yaml
 from annotated_types import Interval, MinLen
 
+from fuzzyseg.data.patients import SWEEP_FOLDS
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError, suggest
+from fuzzyseg.experiment.config_yaml import load_yaml
 from fuzzyseg.experiment.methods import Context, Method, expand, model_files, presets
 from fuzzyseg.experiment.registry import TRAINERS
 from fuzzyseg.experiment.settings import Problems, as_mapping, checked, completed, declared
@@ -48,12 +50,14 @@ class Dataset:
         Literal["lesions", "edges"] | None, "What the masks show; unset, lesions, except in edge phantoms."
     ] = None
     window: Annotated[
-        tuple[Percentile, Percentile] | None, "Percentiles that become black and white; unset, the extremes."
+        tuple[Percentile, Percentile] | None,
+        "Percentiles that become black and white; unset, the darkest and brightest tissue.",
     ] = None
     plane: Annotated[Plane, "How NIfTI volumes are sliced."] = "axial"
-    labels: Annotated[list[int] | None, "The mask values that are lesion; unset, all but the background."] = (
-        None
-    )
+    labels: Annotated[
+        list[int] | None,
+        "The values that are lesion, in masks and predictions; unset, all but the background.",
+    ] = None
     count: Annotated[
         Annotated[int, Interval(ge=1, le=1_000_000)] | None, "Number of phantoms; unset, the paper's cohort."
     ] = None
@@ -61,6 +65,11 @@ class Dataset:
     archives: Annotated[dict[str, str] | None, "A mirror of a download: addresses and their checksums."] = (
         None
     )
+
+    @property
+    def origin(self) -> tuple[object, ...]:
+        """Equal for datasets that list the same images, or a part of them."""
+        return self.samples, self.folder, self.download, self.phantoms, self.seed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,39 +126,22 @@ class Config:
     experiments: dict[str, Experiment]
     shard_size: int
 
+    @property
+    def fold_counts(self) -> set[int]:
+        """Each number of folds that a model or a sweep deals the patients into."""
+        sweeps = [SWEEP_FOLDS for methods in self.methods.values() if methods[0].sweep]
+        return {*sweeps, *(model.training.folds or 1 for model in self.models.values())}
+
     def beside(self, name: str) -> Path:
         """A path as the config means it."""
         return self.path.parent / Path(name.replace("\\", "/")).expanduser()
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML lets a repeated key silently replace the first, and reads a key such as no as a truth value."""
-
-    def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
-        # An id such as 010 is not an octal number.
-        return node.value if re.fullmatch(r"0\d+", node.value) else super().construct_yaml_int(node)
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and not key.tag.endswith(":merge"):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-                key.tag = self.DEFAULT_SCALAR_TAG
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
 
 
 def read_config(path: Path) -> Config:
     path = path.absolute()
     try:
         with path.open("rb") as file:
-            raw = yaml.load(file, _Loader)
+            raw = load_yaml(file)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except yaml.YAMLError as error:

@@ -32,7 +32,8 @@ def code_key(target: str) -> str:
         start = Path(spec.origin if spec and spec.origin else "")
         root = start.parents[module.count(".") + (start.name == "__init__.py")]
     package = "" if module.endswith(".py") else module.partition(".")[0]
-    found, waiting = set(), [start]
+    # Importing a module runs the __init__.py of each package above it. Ours only offer names.
+    found, waiting = set(), [start, *(_files_of([(0, module)], start, root, package) if package else ())]
     while waiting:
         if (path := waiting.pop()) not in found:
             found.add(path)
@@ -70,5 +71,9 @@ def _files_of(imports: list[tuple[int, str]], importer: Path, root: Path, packag
     for level, name in imports:
         parts = [part for part in name.split(".") if part]
         if level or not package or parts[0] == package:
-            place = (importer.parents[level - 1] if level else root).joinpath(*parts)
-            yield from (path for path in (place.with_suffix(".py"), place / "__init__.py") if path.is_file())
+            base = importer.parents[level - 1] if level else root
+            for depth in range(len(parts) if package == "fuzzyseg" else min(1, len(parts)), len(parts) + 1):
+                place = base.joinpath(*parts[:depth])
+                yield from (
+                    path for path in (place.with_suffix(".py"), place / "__init__.py") if path.is_file()
+                )

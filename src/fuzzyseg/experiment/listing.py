@@ -1,14 +1,20 @@
 """What a job knows of a dataset: its shard's entries, and each entry's patient and columns."""
 
 import hashlib
-import zlib
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.patients import half_of, lot_of
+from fuzzyseg.data.places import without_places
 from fuzzyseg.experiment.work import Work
 
-Patient = tuple[str, str]
+
+class Patient(NamedTuple):
+    #: Equal for one person's entries, in whichever dataset.
+    identity: str
+    #: See ``patients.lot_of``.
+    lot: int
 
 
 def bucket_of(name: str, count: int) -> int:
@@ -16,13 +22,23 @@ def bucket_of(name: str, count: int) -> int:
 
 
 def facts_of(entry: Entry) -> dict[str, str]:
-    return {**entry.columns, "patient": entry.patient or entry.case}
+    return {**without_places(entry.columns), "patient": entry.patient or entry.case}
+
+
+def entry_lot(entry: Entry) -> int:
+    return lot_of(entry.patient or entry.case) if entry.lot is None else entry.lot
+
+
+def patient_of(entry: Entry, cohort: str, place: Callable[[str], str]) -> Patient:
+    """A DICOM id holds everywhere, and a sheet's id in its ``cohort``. An entry with none is a patient of its own."""
+    scope = "" if entry.lot is not None else cohort if entry.patient else place(entry.files[0])
+    return Patient(f"{scope}\n{entry.patient or entry.case}", entry_lot(entry))
 
 
 def shard_entries(work: Work, spec: dict[str, Any]) -> list[Entry]:
     if "made" in spec:
         bucket, count = spec["bucket"]
-        return [entry for entry in _made_entries(work, spec) if bucket_of(entry.case, count) == bucket]
+        return [entry for entry in made_entries(work, spec) if bucket_of(entry.case, count) == bucket]
     return [Entry(**{key: _tupled(value) for key, value in row.items()}) for row in spec["entries"]]
 
 
@@ -31,36 +47,30 @@ def _tupled(value: Any) -> Any:
 
 
 def in_half(entries: list[Entry], half: str | None) -> list[Entry]:
-    """The entries of the patients whose ids have an even CRC-32 (``first``) or an odd one (``second``)."""
-    if half is None:
-        return entries
-    ids = ((entry.patient or entry.case).encode(errors="surrogateescape") for entry in entries)
-    return [
-        entry for entry, name in zip(entries, ids, strict=True) if zlib.crc32(name) % 2 == (half == "second")
-    ]
+    return [entry for entry in entries if half is None or half_of(entry_lot(entry)) == half]
 
 
-def read_facts(work: Work, key: str) -> tuple[str, dict[str, dict[str, str]]]:
-    """A dataset's cohort, within which patient ids are unique, and the facts of each entry."""
+def read_facts(work: Work, key: str) -> dict[str, dict[str, str]]:
+    """Each entry's patient, as the tables name them, and its further columns."""
+    spec = work.spec(key)
+    return (
+        {entry.case: facts_of(entry) for entry in made_entries(work, spec)}
+        if "made" in spec
+        else spec["cases"]
+    )
+
+
+def read_patients(work: Work, key: str) -> dict[str, Patient]:
     spec = work.spec(key)
     if "made" in spec:
-        return spec["cohort"], {entry.case: facts_of(entry) for entry in _made_entries(work, spec)}
-    return spec["cohort"], spec["cases"]
+        return {
+            entry.case: patient_of(entry, spec["made"], lambda _: spec["made"])
+            for entry in made_entries(work, spec)
+        }
+    return {case: Patient(*patient) for case, patient in spec["cases"].items()}
 
 
-def patients_of(work: Work, key: str) -> dict[str, Patient]:
-    cohort, facts = read_facts(work, key)
-    return {case: (cohort, row["patient"]) for case, row in facts.items()}
-
-
-def deal_folds(patients: Iterable[Patient], folds: int) -> dict[Patient, int]:
-    """Shuffle the patients by a hash of their ids, and deal them out evenly."""
-    shuffled = sorted(set(patients), key=lambda patient: (bucket_of(patient[1], 2**32), patient))
-    return {patient: turn % folds for turn, patient in enumerate(shuffled)}
-
-
-def _made_entries(work: Work, spec: dict[str, Any]) -> list[Entry]:
+def made_entries(work: Work, spec: dict[str, Any]) -> list[Entry]:
     from fuzzyseg.data.datasets import list_entries
 
-    entries = list_entries(samples=work.sheet(spec["made"]), where=spec["where"], cache=work.root / "headers")
-    return in_half(entries, spec["half"])
+    return in_half(list_entries(samples=work.sheet(spec["made"]), where=spec["where"]), spec["half"])

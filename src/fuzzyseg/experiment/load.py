@@ -1,17 +1,23 @@
 """The job that decodes a shard's files once, for every method."""
 
 import hashlib
+import sys
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from fuzzyseg.data.cache import content_hash
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Case, Entry
+from fuzzyseg.data.places import message_without_places
 from fuzzyseg.errors import InputError
-from fuzzyseg.experiment.listing import shard_entries
+from fuzzyseg.experiment.listing import made_entries, shard_entries
 from fuzzyseg.experiment.loaded import read_fields
+from fuzzyseg.experiment.readers_files import seeds_by_case
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.stages.regions import sizes
@@ -21,22 +27,36 @@ def load_shard(work: Work, node: str, shard: str) -> None:
     """A file that cannot be read costs only its own entry, whose record says why."""
     options, spec = work.spec(node)["options"], work.spec(shard)
     _hash_of.cache_clear()
+    entries, seeds = shard_entries(work, spec), spec.get("seeds", {})
+    if spec.get("seed_rows"):
+        dataset, rows = spec["seed_rows"]
+        seeds = seeds_by_case(rows, dataset, {entry.case for entry in made_entries(work, spec)})
     with writing(work.store(node, shard)) as store:
-        for entry in shard_entries(work, spec):
+        for entry, planned in zip_longest(entries, spec.get("hashes", ())):
             try:
-                records = []
-                for case in read_cases(entry, **options):
-                    seed = spec["seeds"].get(case.name)
-                    fields = read_fields(case, replace(entry, seed=tuple(seed)) if seed else entry)
-                    records.append(_about(case) | fields)
-                shared = {"entry": entry.case, "lesion": entry.lesion, "checksum": _checksum(entry)}
+                records = [_about(case) | read_fields(case, entry) for case in _seeded(entry, seeds, options)]
+                checksum, hashes = _checksums(entry)
             except InputError as error:
+                print(error, file=sys.stderr)
+                message = message_without_places(str(error), entry.files + entry.masks)
                 store.add(
-                    {"case": entry.case, "entry": entry.case, "status": "unreadable", "message": str(error)}
+                    {"case": entry.case, "entry": entry.case, "status": "unreadable", "message": message}
                 )
-            else:
-                for record in records:
-                    store.add(record | shared)
+                continue
+            if planned and hashes != planned:
+                raise InputError(
+                    f"{entry.files[0]}: it or its mask changed during the run; run the same command again"
+                )
+            for record in records:
+                store.add(record | {"entry": entry.case, "lesion": entry.lesion, "checksum": checksum})
+
+
+def _seeded(entry: Entry, seeds: dict[str, Any], options: dict[str, Any]) -> Iterator[Case]:
+    """The entry's cases, with the seeds that name it or one of its frames."""
+    if seed := seeds.get(entry.case):
+        entry = replace(entry, seed=tuple(seed[:2]), seed_z=seed[2])
+    for case in read_cases(entry, **options):
+        yield replace(case, seed=tuple(seeds[case.name][:2])) if case.name in seeds else case
 
 
 def _about(case: Case) -> dict[str, Any]:
@@ -50,18 +70,22 @@ def _about(case: Case) -> dict[str, Any]:
     }
 
 
-def _checksum(entry: Entry) -> str:
-    """SHA-256 of the image's files and then its masks', one after the other."""
-    total = _hash_of(entry.files).copy()
-    for path in entry.masks:
-        total.update(Path(path).read_bytes())
-    return total.hexdigest()
+def _checksums(entry: Entry) -> tuple[str, list[str]]:
+    """SHA-256 of the image's files and then its masks', one after the other; and each file's own quick hash."""
+    total, hashes = _hash_of(entry.files)
+    total = total.copy()
+    return _add_files(total, entry.masks, list(hashes))
 
 
 @lru_cache(maxsize=1)
-def _hash_of(files: tuple[str, ...]) -> Any:
+def _hash_of(files: tuple[str, ...]) -> tuple[Any, list[str]]:
     """Rows that pick frames of one volume follow each other."""
     total = hashlib.sha256()
-    for path in files:
-        total.update(Path(path).read_bytes())
-    return total
+    return total, _add_files(total, files, [])[1]
+
+
+def _add_files(total: Any, paths: tuple[str, ...], hashes: list[str]) -> tuple[str, list[str]]:
+    for path in paths:
+        total.update(content := Path(path).read_bytes())
+        hashes.append(content_hash(content))
+    return total.hexdigest(), hashes

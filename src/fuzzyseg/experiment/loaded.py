@@ -3,7 +3,6 @@
 from typing import Any
 
 from fuzzyseg.data.entry import Case, Entry
-from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Image
 from fuzzyseg.stages.raster import count_greys
 
@@ -22,11 +21,6 @@ def derived(name: str, image: Image) -> Any:
 
 def read_fields(case: Case, entry: Entry) -> dict[str, Any]:
     """What the stages may know of a case."""
-    rows, columns = case.image.shape
-    if entry.seed and not (0 <= entry.seed[0] < columns and 0 <= entry.seed[1] < rows):
-        raise InputError(
-            f"{entry.files[0]}: the seed {entry.seed} lies outside the image of {columns} x {rows} pixels"
-        )
     return {
         "image": case.image,
         "shape": case.image.shape,
@@ -34,6 +28,7 @@ def read_fields(case: Case, entry: Entry) -> dict[str, Any]:
         "slice_mm": case.slice_mm,
         "region": case.region,
         "modality": case.modality,
-        "seed": entry.seed,
+        "fingerprint": case.fingerprint,
+        "seed": case.seed,
         "cluster": entry.cluster,
     }

@@ -3,7 +3,9 @@
 import inspect
 import itertools
 import math
+import os
 import re
+import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -12,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from fuzzyseg.data.places import without_places
 from fuzzyseg.errors import InputError, suggest
 from fuzzyseg.experiment.registry import (
     ALGORITHMS,
@@ -134,6 +137,14 @@ def resolve(name: str, entry: Mapping[str, Any], context: Context, where: str) -
     if "mask" not in available:
         problems.append(f"{where}: no stage makes a mask; give a 'preset', a 'label' or an 'edges' stage")
     problems.raise_any()
+    if any("seed" in step.reads for step in steps if step.use != "overlap"):
+        steps = [
+            replace(step, seeded=step.stage in ("label", "refine") and "mask" in step.writes)
+            for step in steps
+        ]
+    else:
+        # A method that takes no seed gets no help from one.
+        steps = [replace(step, reads=tuple(name for name in step.reads if name != "seed")) for step in steps]
     overlay = "edges" if "edges" in chosen else preset.get("overlay", "contour")
     return Method(name, tuple(steps), preset_name, overlay, folder)
 
@@ -240,4 +251,7 @@ def _reads(function: Callable[..., Any], available: Collection[str], who: str) -
 def _spelt(value: object) -> str:
     """A setting as part of a folder's name."""
     text = "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if (short := str(without_places(value))) != str(value) and "…/" in short:
+        # Files of one name in several folders must stay apart.
+        text = f"{short}-{zlib.crc32(os.fsencode(text)):08x}"
     return re.sub(r"[^\w.+-]+", "_", text).strip("_")

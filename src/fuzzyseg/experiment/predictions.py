@@ -7,6 +7,7 @@ from typing import Any
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.masks import read_mask
+from fuzzyseg.data.places import message_without_places
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.listing import shard_entries
@@ -17,6 +18,7 @@ from fuzzyseg.experiment.work import Work
 def import_predictions(work: Work, node: str, shard: str) -> None:
     inputs = Inputs(work, node, shard)
     folder, options = Path(inputs.spec["folder"]), work.spec(inputs.spec["sources"]["shape"])["options"]
+    options["labels"] = inputs.spec["labels"]
     with writing(work.store(node, shard)) as store:
         for entry, cases in zip(shard_entries(work, work.spec(shard)), inputs.entries(), strict=True):
             volume = None if inputs.fault(cases[0]) else _from_volume(folder, entry, options, len(cases))
@@ -31,9 +33,9 @@ def _from_picture(folder: Path, inputs: Inputs, case: int) -> dict[str, Any]:
     if not path.is_file():
         return {"status": "missing", "message": f"there is no prediction {path.name}"}
     try:
-        return {"mask": read_mask(path, inputs.fields(case)["shape"])}
+        return {"mask": read_mask(path, inputs.fields(case)["shape"], inputs.spec["labels"])}
     except InputError as error:
-        return {"status": "failed", "message": str(error)}
+        return {"status": "failed", "message": message_without_places(str(error), [str(path)])}
 
 
 def _from_volume(
@@ -53,4 +55,6 @@ def _from_volume(
             for case in read_cases(replace(entry, masks=(str(path),), lesion=None), **options)
         ]
     except InputError as error:
-        return [{"status": "failed", "message": str(error)}] * count
+        return [
+            {"status": "failed", "message": message_without_places(str(error), [str(path), *entry.files])}
+        ] * count

@@ -64,6 +64,7 @@ LOADED_FIELDS = (
     "slice_mm",
     "region",
     "modality",
+    "fingerprint",
     "seed",
     "cluster",
 )

@@ -4,17 +4,20 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any
 
-from fuzzyseg.data.cells import read_table, to_number
+from fuzzyseg.data.cache import hash_files
 from fuzzyseg.data.datasets import list_entries
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.formats import kind_of
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config import Config, Dataset
 from fuzzyseg.experiment.keys import code_key, digest
-from fuzzyseg.experiment.listing import bucket_of, facts_of, in_half
+from fuzzyseg.experiment.listing import bucket_of, facts_of, in_half, patient_of
+from fuzzyseg.experiment.readers_files import Row, read_seeds, seeds_by_case
 from fuzzyseg.experiment.work import Work
 
 #: Volumes weigh more than pictures: a shard holds about this many bytes of files for each unit of its size.
@@ -24,42 +27,45 @@ _MADE_SIZES = {"breast": 256, "cheng": 3064}
 _MADE_BYTES_PER_FILE = 300_000
 #: So that a laptop's cores have work, a smaller dataset is split too: into parts of about this size, up to so many.
 _PART_FILES, _PART_BYTES, _MOST_PARTS = 250, 2**25, 8
-_LOADED = [field.name for field in fields(Entry) if field.name not in ("patient", "columns")]
+_LOADED = [field.name for field in fields(Entry) if field.name not in ("patient", "columns", "lot")]
 
 
 @dataclass(frozen=True)
 class Sharded:
     shards: list[str]
-    #: The key of the patients and further columns, which no stage depends on.
+    #: The keys of the further columns, which only the tables read, and of the patients.
     facts: str
+    patients: str
     #: None where the sheet does not exist yet.
-    columns: set[str] | None
+    entries: list[Entry] | None
+    #: What a model learns from, whatever the names: a hash for each entry, or else the dataset's recipe.
+    contents: Callable[[], list[Any]]
     has_volumes: bool
 
 
 def shard_dataset(name: str, config: Config, work: Work) -> Sharded:
     dataset = config.datasets[name]
-    seeds = _read_seeds(name, dataset, config)
+    seed_rows = _seed_rows(name, config)
     if dataset.phantoms or dataset.download:
-        return _shard_made(dataset, seeds, config.shard_size, work)
+        return _shard_made(name, dataset, seed_rows, config.shard_size, work)
     origin = config.beside(dataset.samples or dataset.folder or "")
     source = {"samples" if dataset.samples else "folder": origin}
-    entries = list_entries(**source, where=dataset.where, cache=work.root / "headers")
+    entries = list_entries(**source, where=dataset.where)
     if not (entries := in_half(entries, dataset.half)):
         raise InputError(f"{origin}: no patient falls in the {dataset.half} half")
 
     base = os.path.join(os.path.abspath(config.path.parent), "")
-    folders: dict[str, str] = {}
+    relative_folder = cache(lambda folder: os.path.relpath(folder, base))
 
-    def stamp(path: str) -> tuple[str, int, int, int]:
+    def place(path: str) -> str:
         folder, file = os.path.split(path)
-        if folder not in folders:
-            folders[folder] = os.path.relpath(folder, base)
-        status = os.stat(path)
-        return f"{folders[folder]}/{file}", status.st_size, status.st_mtime_ns, status.st_mode & 0o444
+        return f"{relative_folder(folder)}/{file}"
 
-    stamps = [[stamp(path) for path in entry.files + entry.masks] for entry in entries]
-    sizes = [sum(size for _, size, _, _ in files) for files in stamps]
+    paths = dict.fromkeys(path for entry in entries for path in entry.files + entry.masks)
+    hashes = hash_files(list(paths), (origin, dataset.where, dataset.half))
+    stamps = [[(place(path), hashes[path][0]) for path in entry.files + entry.masks] for entry in entries]
+    sizes = [sum(hashes[path][1] for path in entry.files + entry.masks) for entry in entries]
+    seeds = seeds_by_case(seed_rows, name, {entry.case for entry in entries}) if seed_rows else {}
     count = shard_count(len(entries), sum(sizes), config.shard_size)
     buckets: dict[int, list[int]] = {}
     for index, files in enumerate(stamps):
@@ -83,11 +89,16 @@ def shard_dataset(name: str, config: Config, work: Work) -> Sharded:
             "largest": max(sizes[index] for index in members),
         }
         spec = {"entries": rows, "bucket": [bucket, count], "seeds": own_seeds, "files": len(rows), **weight}
+        spec["hashes"] = [[content for _, content in stamps[index]] for index in members]
         shards.append(work.save(digest("shard", identity, own_seeds), spec))
 
     # Patients of sheets in one folder are the same people; equal ids elsewhere are a coincidence.
     cohort = os.path.relpath(origin.parent if dataset.samples else origin, base)
-    facts = {"cohort": cohort, "cases": {entry.case: facts_of(entry) for entry in entries}}
+    facts = {"cases": {entry.case: facts_of(entry) for entry in entries}}
+    # A lot follows from an id, so no more of it is stored than the config's folds need.
+    cycle = 2 * math.lcm(*config.fold_counts)
+    known = ((entry.case, patient_of(entry, cohort, place)) for entry in entries)
+    patients = {"cases": {case: (identity, lot % cycle) for case, (identity, lot) in known}}
     kinds = {
         kind_of(path)
         for path in {os.path.splitext(entry.files[0])[1]: entry.files[0] for entry in entries}.values()
@@ -95,12 +106,17 @@ def shard_dataset(name: str, config: Config, work: Work) -> Sharded:
     return Sharded(
         shards,
         work.save(digest("facts", facts), facts),
-        {"patient", *(column for entry in entries for column in entry.columns)},
+        work.save(digest("patients", patients), patients),
+        entries,
+        lambda: [
+            digest([content for _, content in files], len(entry.masks), entry.frame, entry.lesion is False)
+            for entry, files in zip(entries, stamps, strict=True)
+        ],
         has_volumes=bool(kinds & {"dicom", "nifti"}),
     )
 
 
-def _shard_made(dataset: Dataset, seeds: dict[str, Any], shard_size: int, work: Work) -> Sharded:
+def _shard_made(name: str, dataset: Dataset, seeds: list[Row], shard_size: int, work: Work) -> Sharded:
     recipe: dict[str, Any]
     if dataset.phantoms:
         recipe = {"kind": dataset.phantoms, "count": dataset.count, "seed": dataset.seed}
@@ -116,12 +132,17 @@ def _shard_made(dataset: Dataset, seeds: dict[str, Any], shard_size: int, work: 
         "bytes": files // count * _MADE_BYTES_PER_FILE,
         "largest": _MADE_BYTES_PER_FILE,
     }
-    specs = [{**listing, "bucket": [bucket, count], "seeds": seeds, **weight} for bucket in range(count)]
-    facts = {**listing, "cohort": made}
+    specs: list[dict[str, Any]] = [
+        {**listing, "bucket": [bucket, count], "seed_rows": seeds and [name, seeds], **weight}
+        for bucket in range(count)
+    ]
+    facts = work.save(digest("facts", listing), listing)
     return Sharded(
         [work.save(digest("shard", spec), spec) for spec in specs],
-        work.save(digest("facts", facts), facts),
-        columns=None,
+        facts,
+        facts,
+        entries=None,
+        contents=lambda: [digest(recipe, dataset.where, dataset.half)],
         has_volumes=False,
     )
 
@@ -133,14 +154,15 @@ def shard_count(files: int, size: int, shard_size: int) -> int:
     return 1 << (math.ceil(max(needed, useful, 1)) - 1).bit_length()
 
 
-def _read_seeds(name: str, dataset: Dataset, config: Config) -> dict[str, Any]:
+def _seed_rows(name: str, config: Config) -> list[Row]:
+    """Rows that name another of the config's datasets are left to it, unless it lists the same images."""
+    dataset = config.datasets[name]
     if not dataset.seeds:
-        return {}
-    path, seeds = config.beside(dataset.seeds), {}
-    for row in read_table(path, ("case", "seed_x", "seed_y")):
-        if row.get("dataset", name) == name and (row["seed_x"] or row["seed_y"]):
-            point = [to_number(row[key]) for key in ("seed_x", "seed_y")]
-            if not all(map(math.isfinite, point)):
-                raise InputError(f"{path}, row {row.number}: seed_x and seed_y must both be numbers")
-            seeds[row["case"]] = [round(value) for value in point]
-    return seeds
+        return []
+    others = {other for other, theirs in config.datasets.items() if theirs.origin != dataset.origin}
+    rows = read_seeds(path := config.beside(dataset.seeds))
+    if not (own := [row for row in rows if row["dataset"] not in others]):
+        raise InputError(
+            f"{path}: none of its cases is in {name}; they are of the dataset '{rows[0]['dataset']}'"
+        )
+    return own

@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -10,9 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyseg.errors import InputError
+from fuzzyseg.stages.fields import Point
 from fuzzyseg.stages.raster import count_greys
+from fuzzyseg.stages.seeded import continues, grow_from, holding_seed, look_of, next_seed
 
 Fields = dict[str, Any]
+
+_ALSO_READ = {"preprocess": ("image",), "refine": ("mask",), "link": ("slice_mm", "mask")}
+_SEEDED = ("seed", "original", "slice_mm")
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,19 @@ class Step:
     writes: Sequence[str]
     #: The paths behind those settings that name a model file.
     files: dict[str, str] = field(default_factory=dict)
+    #: Whether it makes or changes the mask of a method that heeds seeds. The mask must then hold its seed.
+    seeded: bool = False
+
+    @property
+    def is_users(self) -> bool:
+        return ":" in self.use
+
+    @property
+    def needs(self) -> list[str]:
+        """The fields that applying it takes: those that its function reads, and some more."""
+        return [
+            *dict.fromkeys([*self.reads, "shape", *_ALSO_READ.get(self.stage, ()), *_SEEDED * self.seeded])
+        ]
 
     @property
     def provides(self) -> list[str]:
@@ -51,6 +70,10 @@ def load_function(target: str) -> Callable[..., Any]:
 
 def apply(step: Step, fields: Mapping[str, Any]) -> Fields:
     """Run a step on one case, and give the fields that it writes."""
+    seed = fields["seed"] if "seed" in step.needs else None
+    rows, columns = fields["shape"]
+    if seed and not (0 <= seed[0] < columns and 0 <= seed[1] < rows):
+        raise InputError(f"the seed {seed} lies outside the image of {columns} x {rows} pixels")
     written = _call(step, {name: fields[name] for name in step.reads})
     if "mask" in written:
         written["mask"] = np.asarray(written["mask"]).astype(bool, copy=False)
@@ -63,15 +86,57 @@ def apply(step: Step, fields: Mapping[str, Any]) -> Fields:
         raise ValueError(f"its image is {written['image'].dtype}, not uint8")
     if step.stage == "preprocess" and "histogram" not in written:
         written["histogram"] = count_greys(written.get("image", fields["image"]), written.get("area"))
+    if seed and step.seeded and not written["mask"][seed[::-1]]:
+        # A refinement that loses the seed has gone astray.
+        refined = step.stage == "refine" and fields["mask"][seed[::-1]]
+        written["mask"] = (
+            fields["mask"] if refined else holding_seed(written["mask"], fields["original"], seed)
+        )
     return written
 
 
-def apply_to_volume(step: Step, slices: Sequence[Mapping[str, Any]]) -> list[Fields]:
-    """Run ``link``, whose fields are lists with an item for each slice. Flat pictures pass through."""
-    if slices[0]["slice_mm"] is None:
-        return [{name: fields.get(name) for name in step.writes} for fields in slices]
+def takes_whole_volume(step: Step, seeds: Iterable[Point | None], slice_mm: float | None) -> bool:
+    """Whether the step needs all slices at once; otherwise each can be given alone."""
+    return slice_mm is not None and (
+        step.stage == "link" or (step.seeded and step.stage == "label" and any(seeds))
+    )
+
+
+def apply_together(step: Step, cases: Sequence[Mapping[str, Any]]) -> list[Fields]:
+    """Run a step on flat pictures, or on the slices of one volume."""
+    if takes_whole_volume(step, (case.get("seed") for case in cases), cases[0].get("slice_mm")):
+        return _link(step, cases) if step.stage == "link" else _follow_seeds(step, cases)
+    if step.stage == "link":
+        return [{name: case.get(name) for name in step.writes} for case in cases]
+    return [apply(step, case) for case in cases]
+
+
+def _link(step: Step, slices: Sequence[Mapping[str, Any]]) -> list[Fields]:
+    """Each field of this stage is a list with an item for each slice."""
     written = _call(step, {name: [fields[name] for fields in slices] for name in step.reads})
     return [dict(zip(written, values, strict=True)) for values in zip(*written.values(), strict=True)]
+
+
+def _follow_seeds(step: Step, slices: Sequence[Mapping[str, Any]]) -> list[Fields]:
+    """Label the seeded slices, and from each go both ways for as long as its lesion does. Nothing else is marked."""
+    written = {number: apply(step, fields) for number, fields in enumerate(slices) if fields["seed"]}
+    for start, first in list(written.items()):
+        lesion = look_of(first["mask"], slices[start]["original"])
+        for onwards in (range(start + 1, len(slices)), range(start - 1, -1, -1)):
+            last = first["mask"]
+            for number in onwards:
+                original = slices[number]["original"]
+                if slices[number]["seed"] or not (seed := next_seed(last, original, lesion)):
+                    break
+                own = apply(step, {**slices[number], "seed": seed})
+                if not continues(own["mask"], last, original, lesion):
+                    own["mask"] = grow_from(original, seed)
+                    if not continues(own["mask"], last, original, lesion):
+                        break
+                last = own["mask"]
+                written[number] = own | {"mask": last | written.get(number, own)["mask"]}
+    nothing = {"mask": np.zeros(slices[0]["shape"], bool)}
+    return [written.get(number) or apply(step, fields) | nothing for number, fields in enumerate(slices)]
 
 
 def run_steps(steps: Sequence[Step], cases: Sequence[Fields]) -> None:
@@ -80,10 +145,7 @@ def run_steps(steps: Sequence[Step], cases: Sequence[Fields]) -> None:
         for case in cases:
             if "histogram" in step.reads and "histogram" not in case:
                 case["histogram"] = count_greys(case["original"])
-        results = (
-            apply_to_volume(step, cases) if step.stage == "link" else [apply(step, case) for case in cases]
-        )
-        for case, written in zip(cases, results, strict=True):
+        for case, written in zip(cases, apply_together(step, cases), strict=True):
             case.update(written)
 
 

@@ -9,7 +9,7 @@ import math
 import os
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from fuzzyseg.data.atomic import replacing
 from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.versions import Versions, library_versions, merged_versions
 
 #: The index's offset, length and checksum, as for every other part.
 _FOOTER = struct.Struct("<QQI")
@@ -75,11 +76,13 @@ def _restored(payload: bytes, dtype: str, shape: list[int], box: list[int] | Non
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Writer]:
+def writing(path: Path, earlier: Iterable[Versions] = ()) -> Iterator[Writer]:
+    """The file notes this process's versions, or else the ``earlier`` ones of the files that it sums up."""
     with replacing(path) as partial, partial.open("wb") as file:
         writer = Writer(file)
         yield writer
-        index = json.dumps(writer.index, default=lambda value: value.tolist(), separators=(",", ":"))
+        whole = {"cases": writer.index, "versions": merged_versions(earlier) or library_versions()}
+        index = json.dumps(whole, default=lambda value: value.tolist(), separators=(",", ":"))
         file.write(_FOOTER.pack(*writer.append(index.encode())))
 
 
@@ -93,7 +96,9 @@ class Reader:
         offset, length, checksum = _FOOTER.unpack(self._file.read().ljust(_FOOTER.size))
         if not length or offset + length + _FOOTER.size != size:
             self._discard()
-        self.index: list[dict[str, Any]] = json.loads(self._part(offset, length, checksum))
+        whole = json.loads(self._part(offset, length, checksum))
+        self.index: list[dict[str, Any]] = whole["cases"]
+        self.versions: Versions = whole["versions"]
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):

@@ -16,6 +16,8 @@ class Work:
     def __init__(self, results: str | Path) -> None:
         self.results = Path(results)
         self.root = self.results / HIDDEN
+        #: The keys that have been saved through this object.
+        self.saved: set[str] = set()
 
     def spec(self, name: str) -> dict[str, Any]:
         return json.loads(self._spec_path(name).read_bytes())
@@ -23,12 +25,17 @@ class Work:
     def save(self, name: str, spec: dict[str, Any]) -> str:
         """Paths in a spec are not part of its key, so it is rewritten if things have moved."""
         path, text = self._spec_path(name), json.dumps(spec, default=str)
+        self.saved.add(path.stem)
         if not path.is_file() or path.read_bytes() != text.encode():
             write_text(path, text)
         return name
 
     def store(self, node: str, shard: str) -> Path:
         return self.root / "stages" / f"{node}-{shard}.shard"
+
+    def retry(self, stage: str, shard: str) -> Path:
+        """An empty file that asks the next run to do a shard again, from this stage on."""
+        return self.root / "retry" / f"{stage}-{shard}"
 
     def model(self, key: str) -> Path:
         return self.root / "trained" / key

@@ -7,7 +7,7 @@ from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.catalogue import case_list, find_places, review_list
 from fuzzyseg.report.charts import charts
 from fuzzyseg.report.examples import examples
-from fuzzyseg.report.packs import data_address
+from fuzzyseg.report.packs import data_address, other_review_pages, review_page
 from fuzzyseg.report.page_tables import answers, page_tables
 from fuzzyseg.report.plotting import plotting
 from fuzzyseg.report.provenance import PAPERS, credits_of, provenance_of
@@ -18,6 +18,7 @@ from fuzzyseg.report.templating import fill
 def build_report(work: Work, key: str) -> None:
     with publishing(work.results, "report") as outputs, plotting():
         outputs.claim("report.html")
+        outputs.keep(other_review_pages(work, work.spec(key)["tables"]))
         sections = [
             _section(work, read_study(work, key), outputs) for key in work.spec(key)["tables"].values()
         ]
@@ -28,7 +29,7 @@ def build_report(work: Work, key: str) -> None:
 def _section(work: Work, study: Study, outputs: Outputs) -> dict[str, Any]:
     """Write an experiment's files under report/, and give what the page says of it."""
     places = find_places(work, study)
-    review = f"report/review-{study.name}.html"
+    review = review_page(study.name)
     outputs.write(review, fill("review.html", name=study.name, data=review_list(study, places)))
 
     def save(figure: Figure, prefix: str = "") -> dict[str, str]:
@@ -43,6 +44,7 @@ def _section(work: Work, study: Study, outputs: Outputs) -> dict[str, Any]:
         "method_count": len(study.spec["methods"]),
         "answers": answers(study),
         "unreadable": study.digest["unreadable"],
+        "trained_on": list(study.cases.loc[study.cases["seen"] == 1, "method"].unique()),
         "failed": study.digest["failed"],
         "tables": page_tables(study),
         # Charts are small enough to travel inside the page.

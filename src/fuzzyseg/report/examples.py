@@ -8,7 +8,6 @@ from fuzzyseg.experiment.loaded import DERIVED, derived
 from fuzzyseg.experiment.store import Reader
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.panels import Canvas
-from fuzzyseg.report.renderings import shown_area
 from fuzzyseg.report.replay import read_trace, stored_fields
 from fuzzyseg.report.stage_figures import stage_figures
 from fuzzyseg.report.study import CASE, Figure, Study
@@ -28,8 +27,11 @@ def examples(work: Work, study: Study, places: pd.DataFrame) -> list[Example]:
     found = []
     for (dataset, case), role in _chosen(cases, study.spec["options"]["figures"]).items():
         rows = cases[(cases["dataset"] == dataset) & (cases["case"] == case)]
-        flags = {"synthetic": "synthetic", "assisted": "assisted", "seen": "seen in training"}
-        labels = [words for flag, words in flags.items() if (rows[flag] == 1).any()]
+        labels = ["synthetic"] if (rows["synthetic"] == 1).any() else []
+        caveats = {
+            words: set(rows.loc[rows[flag] == 1, "method"])
+            for flag, words in (("assisted", "assisted"), ("seen", "seen in training"))
+        }
         data, (shard, place) = (
             study.spec["datasets"][dataset],
             places.loc[(dataset, case), ["shard", "place"]],
@@ -41,8 +43,8 @@ def examples(work: Work, study: Study, places: pd.DataFrame) -> list[Example]:
             read_trace(work, name, data["scores"][name], shard, place, loaded) for name in rows["method"]
         ]
         footer = ", ".join([f"{dataset} / {case}", *labels])
-        canvas = Canvas(loaded["image"], shown_area(loaded), reference, footer)
-        if figures := list(stage_figures(canvas, traces, methods)):
+        canvas = Canvas(loaded["image"], reference, footer)
+        if figures := list(stage_figures(canvas, traces, methods, caveats)):
             found.append(Example(case, [role, *labels], figures))
     return found
 

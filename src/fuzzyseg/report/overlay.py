@@ -28,7 +28,6 @@ MIN_SIDE_FOR_BAR = 96
 
 def draw_overlay(
     original: Image,
-    shown: Mask,
     mask: Mask,
     *,
     style: Literal["fill", "contour", "edges"],
@@ -37,17 +36,16 @@ def draw_overlay(
     pedicle: Mapping[str, Any] | None = None,
     spacing: Spacing | None = None,
 ) -> Picture:
-    """Return an RGB picture on the input's grid. Black outside `shown` hides burnt-in names.
+    """Return an RGB picture on the input's grid.
 
     `fill` is Kim et al.'s red cyst, `contour` Vianney-Kinani et al.'s green line, and `edges` a yellow edge
     map. `labels`, `lesions` and `pedicle` come from `measure`: daughters are blue, the pedicle is yellow with
     a ring at its origin, and the main lesion has white calipers.
     """
-    picture = cv2.cvtColor(original * shown, cv2.COLOR_GRAY2RGB)
+    picture = cv2.cvtColor(original, cv2.COLOR_GRAY2RGB)
     stroke = max(1, round(min(original.shape) / 450))
     if style == "edges":
-        # Edges of burnt-in text would spell it out.
-        picture[mask & shown] = YELLOW
+        picture[mask] = YELLOW
     else:
         filled = style == "fill"
         daughters = [lesion["label"] for lesion in lesions if lesion["kind"] == "daughter"]
@@ -56,8 +54,8 @@ def draw_overlay(
             for label in daughters:
                 daughter = labels == label
                 mask &= ~daughter
-                _paint(picture, daughter & shown, SKY_BLUE, filled, stroke)
-        _paint(picture, mask & shown, RED if filled else GREEN, filled, stroke)
+                _paint(picture, daughter, SKY_BLUE, filled, stroke)
+        _paint(picture, mask, RED if filled else GREEN, filled, stroke)
     if pedicle and pedicle["seen"]:
         cv2.polylines(picture, [_whole(pedicle["path"])], False, YELLOW, stroke + 1, cv2.LINE_AA)
         cv2.circle(picture, _whole(pedicle["origin"]).tolist(), 5 * stroke, YELLOW, stroke, cv2.LINE_AA)

@@ -2,23 +2,38 @@
 
 import base64
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 
 from fuzzyseg.experiment.outputs import publishing
 from fuzzyseg.experiment.store import Reader
-from fuzzyseg.experiment.work import Work
+from fuzzyseg.experiment.work import DIGEST, Work
 
 #: A page loads a whole pack to show one case of it.
 PACK_SIZE = 50
+_KEY = re.compile(r"\b[0-9a-f]{16}\b")
 
 
 def publish_packs(work: Work, key: str) -> None:
     with publishing(work.results, "packs") as outputs:
+        for page in other_review_pages(work, work.spec(key)["experiments"]):
+            keys = set(_KEY.findall((work.results / page).read_text(encoding="utf-8", errors="replace")))
+            outputs.keep(name for name in outputs.before if keys.issuperset(_KEY.findall(name)))
         for node, shard in work.spec(key)["stores"]:
             store = Reader(work.store(node, shard))
             for number, cases in enumerate(_in_packs(len(store.index))):
                 name = f"report/packs/{pack_prefix(node)}-{shard}-{number}.js"
                 outputs.write(name, _script(_item(store, case) for case in cases))
+
+
+def review_page(experiment: str) -> str:
+    return f"report/review-{experiment}.html"
+
+
+def other_review_pages(work: Work, experiments: Collection[str]) -> list[str]:
+    """Those of the experiments that another config has left in the folder. Readers may be at work on them."""
+    others = {path.parents[1].name for path in work.results.glob(f"*/{DIGEST}")}.difference(experiments)
+    return [page for page in map(review_page, others) if (work.results / page).is_file()]
 
 
 def pack_prefix(node: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from fuzzyseg.evaluation.comparisons import WORDS
+from fuzzyseg.evaluation.answers import WORDS
 from fuzzyseg.evaluation.papers import PUBLISHED
 from fuzzyseg.report.study import Study
 

@@ -1,4 +1,4 @@
-"""Lay out pictures of one case as an SVG figure. Every picture passes through here, and loses its margins."""
+"""Lay out pictures of one case as an SVG figure."""
 
 import textwrap
 from collections.abc import Sequence
@@ -28,7 +28,6 @@ class Panel(NamedTuple):
 @dataclass(frozen=True)
 class Canvas:
     original: Image
-    shown: Mask
     reference: Mask | None
     #: Printed under every figure, so that a saved file still says what it shows.
     footer: str
@@ -36,17 +35,17 @@ class Canvas:
     def around(self, masks: Sequence[Mask]) -> tuple["Canvas", Window]:
         """A closer view that holds the masks and the reference, and the window that cuts it out."""
         held = np.any([*masks, *([] if self.reference is None else [self.reference])], axis=0)
-        window = window_around(held if held.any() else self.shown, max(held.shape) // 16)
+        window = window_around(held if held.any() else ~held, max(held.shape) // 16)
         reference = None if self.reference is None else self.reference[window]
-        return Canvas(self.original[window], self.shown[window], reference, self.footer), window
+        return Canvas(self.original[window], reference, self.footer), window
 
     def picture(self, title: str, pixels: Image) -> Panel:
-        return Panel(title, jpeg_address(shrink(pixels * self.shown, PIXELS)))
+        return Panel(title, jpeg_address(shrink(pixels, PIXELS)))
 
     def edge_map(self, title: str, edges: Mask) -> Panel:
         """Black on white, as edge maps are printed."""
         # Lines of one pixel would fade as a large image is reduced.
-        bold = dilate(edges & self.shown, max(edges.shape) // PIXELS)
+        bold = dilate(edges, max(edges.shape) // PIXELS)
         pixels = shrink(np.where(bold, np.uint8(0), np.uint8(255)), PIXELS)
         return Panel(title, data_address("png", encode_flat(pixels)))
 
@@ -58,7 +57,7 @@ class Canvas:
         return self.picture(title, self.original)._replace(outlines=outlines)
 
     def _path(self, mask: Mask) -> str:
-        return "".join(f"M{' '.join(map(str, polygon))}Z" for polygon in polygons(mask & self.shown))
+        return "".join(f"M{' '.join(map(str, polygon))}Z" for polygon in polygons(mask))
 
     def draw(self, panels: Sequence[Panel], columns: int) -> str:
         rows, across = self.original.shape

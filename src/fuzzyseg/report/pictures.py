@@ -10,7 +10,6 @@ from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.packs import data_address
-from fuzzyseg.report.renderings import shown_area
 from fuzzyseg.stages.fields import Image
 from fuzzyseg.stages.raster import polygons, shrink
 
@@ -31,11 +30,8 @@ def picture_shard(work: Work, node: str, shard: str) -> None:
 def _picture(inputs: Inputs, case: int) -> str:
     if fault := inputs.fault(case):
         return json.dumps(fault)
-    fields, reference = inputs.fields(case), inputs.loaded.get(case, "reference")
-    image, shown = fields["original"], shown_area(fields)
+    image, reference = (inputs.loaded.get(case, name) for name in ("image", "reference"))
     item: dict[str, Any] = {"shape": image.shape}
-    if not shown.all():
-        image, item["shown"] = image * shown, polygons(shown)
     if reference is not None:
         edges = inputs.spec["edges"]
         item["reference"] = data_address("png", encode_mask(reference)) if edges else polygons(reference)

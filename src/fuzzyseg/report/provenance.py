@@ -1,7 +1,6 @@
 """What made an experiment's results, and whom to credit for it."""
 
 import json
-from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 import yaml
@@ -31,25 +30,11 @@ def provenance_of(study: Study) -> dict[str, Any]:
     config = {part: record[part] for part in ("experiment", "datasets", "methods", "models") if record[part]}
     return {
         "config": yaml.safe_dump(
-            _without_places(config), sort_keys=False, allow_unicode=True, default_flow_style=None, width=120
+            config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120
         ),
         "versions": record["versions"],
-        "bootstrap": record["bootstrap"],
         "inputs": file_digest(study.folder / "inputs.csv"),
     }
-
-
-def _without_places(value: Any) -> Any:
-    """Reports get passed around, and a folder's name can tell of its owner or of a patient."""
-    if isinstance(value, dict):
-        return {key: _without_places(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_places, value))
-    if isinstance(value, str) and (
-        PurePosixPath(value).is_absolute() or PureWindowsPath(value).is_absolute()
-    ):
-        return f"…/{PureWindowsPath(value).name}"
-    return value
 
 
 def credits_of(study: Study) -> list[str]:

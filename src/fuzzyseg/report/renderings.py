@@ -12,22 +12,12 @@ from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.store import writing
 from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.overlay import draw_overlay
-from fuzzyseg.stages.area import scanned_area
-from fuzzyseg.stages.fields import Mask
 from fuzzyseg.stages.regions import regions
-
-
-def shown_area(fields: Mapping[str, Any]) -> Mask:
-    """What a picture may show. Ultrasound scanners burn names and dates into the margins, whatever the method."""
-    if fields["modality"] in ("MR", "CT"):
-        return np.ones(fields["original"].shape, bool)
-    return scanned_area(fields["original"], fields["region"])
 
 
 def overlay_of(fields: Mapping[str, Any], style: Any) -> NDArray[np.uint8]:
     return draw_overlay(
         fields["original"],
-        shown_area(fields),
         fields["mask"],
         style=style,
         labels=fields.get("labels"),

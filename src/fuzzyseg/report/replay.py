@@ -1,9 +1,12 @@
 """One case's way through a method: as the workflow stored it, and again with one stage changed."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from fuzzyseg.experiment.inputs import Inputs
+from fuzzyseg.experiment.isolation import Isolated
 from fuzzyseg.experiment.job import with_trained_model
 from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.experiment.steps import Fields, Step, run_steps
@@ -44,8 +47,17 @@ class Trace:
 
 def rerun(steps: list[Step], fields: Fields) -> Fields:
     """Run steps as far as the mask of a single picture."""
-    fields = dict(fields)
-    run_steps([step for step in steps if step.stage not in ("link", "measure")], [fields])
+    steps = [step for step in steps if step.stage not in ("link", "measure")]
+    run = partial(_fields_after, steps)
+    if not any(step.is_users for step in steps):
+        return run(fields)
+    with closing(Isolated(run)) as elsewhere:
+        return elsewhere(fields)
+
+
+def _fields_after(steps: list[Step], fields: Fields) -> Fields:
+    fields = fields | {"slice_mm": None}
+    run_steps(steps, [fields])
     return fields
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,13 @@ SPECKLE = 0.1
 _LINES = "The solid orange line is what was found; the dotted white one is the reference, where there is one."
 
 
-def stage_figures(canvas: Canvas, traces: list[Trace], methods: dict[str, Any]) -> Iterator[Figure]:
-    """A strip for each distinct chain of stages; the others for the first method that they apply to."""
+def stage_figures(
+    canvas: Canvas, traces: list[Trace], methods: dict[str, Any], caveats: dict[str, set[str]]
+) -> Iterator[Figure]:
+    """A strip for each distinct chain of stages; the others for the first method that they apply to.
+
+    Each of the ``caveats`` is printed under the figures that show one of its methods.
+    """
     detectors = [trace for trace in traces if trace.step("edges")]
     finders = [trace for trace in traces if not trace.step("edges")]
     chains: dict[tuple[str, ...], Trace] = {}
@@ -44,8 +50,12 @@ def stage_figures(canvas: Canvas, traces: list[Trace], methods: dict[str, Any]) 
     if detectors:
         wanted.append((_detectors, {_without_speckle(methods[trace.method]): trace for trace in detectors}))
     for draw, subject in wanted:
+        shown = {trace.method for trace in (subject.values() if isinstance(subject, dict) else [subject])}
+        notes = [
+            f"{words}: {', '.join(sorted(shown & own))}" for words, own in caveats.items() if shown & own
+        ]
         try:
-            yield draw(canvas, subject)
+            yield draw(replace(canvas, footer="; ".join([canvas.footer, *notes])), subject)
         except Exception as error:  # A user's stage may write anything, or fail on a variant.
             print(f"{canvas.footer}: a figure is left out ({draw.__name__}): {error!r}", file=sys.stderr)
 

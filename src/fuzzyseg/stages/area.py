@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fuzzyseg.stages.fields import Box, Image, Mask
+from fuzzyseg.stages.fields import LEVELS, Box, Histogram, Image, Mask
 from fuzzyseg.stages.raster import (
     Contour,
     blur,
@@ -15,13 +15,17 @@ from fuzzyseg.stages.raster import (
     resize,
     shrink,
     trace,
+    window_around,
 )
 
 #: Both areas are smooth shapes, so they are found on a picture of this size.
 _COARSE = 128
-#: Grey levels above the surround that count as an echo; JPEG ripple stays below.
+#: Grey levels from the surround that count as an echo; JPEG ripple stays below.
 _FAINTEST_ECHO = 3
 _BRIGHTEST_SURROUND = 64
+#: A screenshot may show a page in a window on a desktop.
+_MOST_SURROUNDS = 4
+_EDGES = np.s_[0, :], np.s_[-1, :], np.s_[:, 0], np.s_[:, -1]
 
 
 def scanned_area(image: Image, region: Box | None = None) -> Mask:
@@ -30,12 +34,61 @@ def scanned_area(image: Image, region: Box | None = None) -> Mask:
     It is the convex hull of the main bodies of echoes, so that cysts and shadows belong to it. Nothing
     outside ``region``, the scanner's own statement of where the scan lies, is ever part of it.
     """
-    left, top, right, bottom = region or (0, 0, *image.shape[::-1])
-    stated = image[top:bottom, left:right]
-    top, bottom = top + _banner_rows(stated), bottom - _banner_rows(stated[::-1])
     area = np.zeros(image.shape, bool)
-    area[top:bottom, left:right] = _hull_of_echoes(image[top:bottom, left:right])
+    left, top, right, bottom = region or (0, 0, *image.shape[::-1])
+    part, place, framed = image[top:bottom, left:right], area[top:bottom, left:right], None
+    for _ in range(_MOST_SURROUNDS):
+        if (inner := _inside_light_surround(part)) is None:
+            break
+        window = window_around(inner)
+        framed = (inner if framed is None else inner & framed)[window]
+        part, place = part[window] * framed, place[window]
+    rows = slice(_banner_rows(part), len(part) - _banner_rows(part[::-1]))
+    place[rows] = _hull_of_echoes(part[rows])
+    if framed is not None:
+        place &= framed
     return area
+
+
+def rim_greys(image: Image) -> Histogram:
+    return np.bincount(np.concatenate([image[edge] for edge in _EDGES]), minlength=LEVELS)
+
+
+def is_drawn(image: Image, where: Mask) -> bool:
+    """Whether a part is made of flat greys, as no scan is. Black is left out: cysts and air are flat too."""
+    step = max(len(image) // _COARSE, 1)
+    here, beside = image[::step, :-2], image[::step, 2:]
+    lit = where[::step, :-2] & (here > _FAINTEST_ECHO)
+    return bool(np.count_nonzero(lit & (here == beside)) >= 0.7 * np.count_nonzero(lit))
+
+
+def _inside_light_surround(image: Image) -> Mask | None:
+    """What a flat surround encloses that is lighter than the scan's black; None if there is no such surround."""
+    counts = rim_greys(image)
+    grey = 16 + int(counts[16:].argmax())
+    if counts[grey] < 0.2 * counts.sum():
+        return None
+    if grey < _BRIGHTEST_SURROUND and np.count_nonzero(image < grey - 8) < 0.02 * image.size:
+        return None
+    flat = cv2.inRange(image, grey - _FAINTEST_ECHO, grey + _FAINTEST_ECHO)
+    filled = [edge for edge in _EDGES if np.count_nonzero(flat[edge]) > 0.9 * flat[edge].size]
+    if not filled:
+        return None
+    _, zones = cv2.connectedComponents(
+        cv2.erode(flat, np.ones((2, 2), np.uint8), anchor=(0, 0)), connectivity=4
+    )
+    outer = np.zeros(zones.max() + 1, np.uint8)
+    for edge in _EDGES:
+        outer[zones[edge]] = zones[edge] > 0
+    surround = cv2.dilate(outer[zones], np.ones((2, 2), np.uint8), anchor=(1, 1))
+    # A frame of one pixel is a surround too.
+    for edge in filled:
+        surround[edge] = 1
+    # Opening cuts off lettering that touches the scan.
+    square = np.ones((max(image.shape) // 100 * 2 + 1,) * 2, np.uint8)
+    bodies = trace(cv2.morphologyEx(1 - surround, cv2.MORPH_OPEN, square).view(bool))
+    bodies = [body for body in bodies if not _is_bar(body)]
+    return _hull(_main(bodies), image.shape) if bodies else None
 
 
 def _banner_rows(image: Image) -> int:
@@ -50,22 +103,37 @@ def _banner_rows(image: Image) -> int:
 
 
 def _hull_of_echoes(image: Image) -> Mask | bool:
-    rim = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-    counts = np.bincount(rim, minlength=_BRIGHTEST_SURROUND)[:_BRIGHTEST_SURROUND]
-    if counts.max() < 0.12 * rim.size:
+    counts = rim_greys(image)
+    if counts[:_BRIGHTEST_SURROUND].max() < 0.12 * counts.sum():
         return True
-    _, lit = cv2.threshold(image, int(counts.argmax()) + _FAINTEST_ECHO, 255, cv2.THRESH_BINARY)
+    surround = int(counts[:_BRIGHTEST_SURROUND].argmax())
+    _, lit = cv2.threshold(image, surround + _FAINTEST_ECHO, 255, cv2.THRESH_BINARY)
     # The surround shows between the strokes of lettering, but hardly between echoes.
     echoes = shrink(lit, _COARSE) > 200
     bodies = trace(dilate(erode(echoes, 2), 2))
     bodies = [body for body in bodies if not _is_bar(body)] or bodies
     if not bodies:
         return True
-    sizes = [cv2.contourArea(body) for body in bodies]
-    # A shadow or a cyst can cut a scan in two; colour bars are far smaller than either part.
-    kept = [body for body, size in zip(bodies, sizes, strict=True) if size >= 0.1 * max(sizes)]
-    hull = paint([cv2.convexHull(np.concatenate(kept))], echoes.shape)
+    kept = _main(bodies)
+    left, top, width, _ = cv2.boundingRect(np.concatenate(kept))
+    # Above a large cyst, only a little tissue under the probe may echo.
+    kept += [
+        body
+        for body in bodies
+        if body[:, 1].min() < top and abs((body[:, 0].mean() - left) / width - 0.5) < 0.25
+    ]
+    hull = _hull(kept, echoes.shape)
     return True if hull.all() else resize(hull, image.shape)
+
+
+def _main(bodies: list[Contour]) -> list[Contour]:
+    """A shadow or a cyst can cut a scan in two; colour bars are far smaller than either part."""
+    sizes = [cv2.contourArea(body) for body in bodies]
+    return [body for body, size in zip(bodies, sizes, strict=True) if size >= 0.1 * max(sizes)]
+
+
+def _hull(bodies: list[Contour], shape: tuple[int, ...]) -> Mask:
+    return paint([cv2.convexHull(np.concatenate(bodies))], shape)
 
 
 def _is_bar(body: Contour) -> bool:

@@ -4,8 +4,9 @@ import atexit
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -31,6 +32,26 @@ numba.config.CACHE_DIR = str(_cache_folder())
 _lock = FileLock(Path(numba.config.CACHE_DIR) / "compile.lock")
 
 
+@contextmanager
+def _only_whole(folder: Path, function: Callable[..., Any]) -> Iterator[None]:
+    """Delete a function's cached code if it is not what was written: Numba would fail on it, or run it."""
+    name = f"{Path(function.__code__.co_filename).stem}.{function.__name__}"
+    record = folder / f"{name}.checksums"
+
+    def checksums() -> bytes:
+        return b"".join(
+            b"%x " % zlib.crc32(path.read_bytes()) for path in sorted(folder.glob(f"{name}-*.nb?"))
+        )
+
+    written = record.read_bytes() if record.is_file() else None
+    if checksums() != written:
+        for path in folder.glob(f"{name}-*.nb?"):
+            path.unlink()
+    yield
+    if (now := checksums()) != written:
+        record.write_bytes(now)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function on first use. It may call only kernels of its own module, as Numba's cache misses
     edits elsewhere. There is no fast-math, so every processor gives the same bits."""
@@ -39,7 +60,7 @@ def kernel(function: Function) -> Function:
 
     # Numba files its cache by processor, but two writers can give two processors' code the same file name.
     def compile_locked(signature: Any) -> Any:
-        with _lock:
+        with _lock, _only_whole(Path(dispatcher.stats.cache_path), function):
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_locked

@@ -99,7 +99,7 @@ def upper_centre(
             ):
                 accepted.append(found)
                 cv2.fillPoly(thickness, [contour], 0)
-            else:
+            elif found.size / side**2 <= largest:
                 refused.append(found)
 
     if point:

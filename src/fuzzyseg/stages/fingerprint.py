@@ -28,9 +28,19 @@ def fingerprint(image: Image) -> Fingerprints:
     return _pack(_coefficients(image)[None])
 
 
+def is_known(image: Image, earlier: Fingerprints | None, known: Fingerprints) -> bool:
+    """Whether the image is among the known ones, as it is or as it was before its margins were erased."""
+    own = [fingerprint(image), *([] if earlier is None else [earlier])]
+    return any(_distance(bits, known) <= TOLERANCE for bits in own)
+
+
 def distance(image: Image, known: Fingerprints) -> float:
     """The share of bits that differ from the nearest known fingerprint, over all flips and quarter turns."""
-    upright = _coefficients(image)
+    return _distance(fingerprint(image), known)
+
+
+def _distance(own: Fingerprints, known: Fingerprints) -> float:
+    upright = np.unpackbits(own.view(np.uint8)).reshape(BAND, BAND) * np.float32(2) - 1
     # Mirroring an axis negates its odd coefficients.
     mirror = np.resize(np.array([1, -1], np.float32), BAND)
     flips = np.stack(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from annotated_types import Interval
 
-from fuzzyseg.stages.fields import Mask, Spacing
+from fuzzyseg.stages.fields import Mask, Point, Spacing
 from fuzzyseg.stages.regions import Region, regions
 
 
@@ -25,6 +25,7 @@ def link(
     mask: Sequence[Mask],
     spacing: Sequence[Spacing | None],
     slice_mm: Sequence[float],
+    seed: Sequence[Point | None] = (),
     *,
     min_slices: Annotated[int, Interval(ge=1, le=100), "The fewest slices that a lesion must span."] = 2,
 ) -> Linked:
@@ -32,7 +33,7 @@ def link(
 
     A specificity of 0.95 a slice would flag nearly every healthy head, but false findings seldom repeat in
     the same place. The price is a true lesion thinner than `min_slices` slices. A volume with fewer slices
-    than that keeps what spans all of them. `volume_ml` is None without a spacing.
+    than that keeps what spans all of them, and one with a seed keeps all. `volume_ml` is None without a spacing.
     """
     findings, overlaps = _findings(mask)
     members: dict[int, list[Finding]] = {}
@@ -43,7 +44,7 @@ def link(
     dropped: dict[int, list[Finding]] = {}
     for parts in sorted(members.values(), key=lambda parts: -sum(part.pixels for part in parts)):
         first, last = parts[0].slice, parts[-1].slice
-        if last - first + 1 < min(min_slices, len(mask)):
+        if last - first + 1 < min(min_slices, len(mask)) and not any(seed):
             for part in parts:
                 dropped.setdefault(part.slice, []).append(part)
             continue

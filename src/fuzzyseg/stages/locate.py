@@ -11,8 +11,8 @@ import numpy as np
 from annotated_types import Interval
 
 from fuzzyseg.errors import InputError
-from fuzzyseg.stages import fingerprint
 from fuzzyseg.stages.fields import Box, Floats, Image, Mask, ModelFile, Point
+from fuzzyseg.stages.fingerprint import Fingerprints, decode, is_known
 from fuzzyseg.stages.onnx_model import open_session
 from fuzzyseg.stages.raster import Contour, paint, signed_distance, trace
 from fuzzyseg.stages.views import close_up_box, content_box, crop, resample
@@ -43,7 +43,7 @@ class Locator(NamedTuple):
     logits: Callable[[Image], Floats]
     side: int
     threshold: float
-    fingerprints: fingerprint.Fingerprints
+    fingerprints: Fingerprints
     facts: dict[str, str]
 
 
@@ -56,7 +56,7 @@ def open_locator(model: str | Path) -> Locator:
 def _describe(session: Any, model: str) -> Locator:
     facts = session.get_modelmeta().custom_metadata_map
     try:
-        threshold, known = float(facts["threshold"]), fingerprint.decode(facts["fingerprints"])
+        threshold, known = float(facts["threshold"]), decode(facts["fingerprints"])
     except (KeyError, ValueError) as error:
         raise InputError(f"{model}: the model's threshold or fingerprints are damaged: {error}") from error
 
@@ -95,6 +95,7 @@ def map_lesion(original: Image, locator: Locator, close_up: bool = True, seed: P
 def locate(
     original: Image,
     seed: Point | None = None,
+    fingerprint: Fingerprints | None = None,
     *,
     model: ModelFile,
     threshold: Annotated[
@@ -117,7 +118,7 @@ def locate(
         lesion_map,
         confidence,
         found=confidence >= (locator.threshold if threshold is None else threshold),
-        seen=fingerprint.distance(original, locator.fingerprints) <= fingerprint.TOLERANCE,
+        seen=is_known(original, fingerprint, locator.fingerprints),
     )
 
 

@@ -14,7 +14,7 @@ def open_session(model: str | Path, wanted_format: str) -> Any:
         status = Path(model).stat()
     except OSError as error:
         raise InputError(f"{model}: cannot read the model: {error.strerror}") from error
-    return _open(str(model), wanted_format, status.st_mtime_ns, status.st_size)
+    return _open(str(model), wanted_format, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
 @lru_cache(maxsize=8)

@@ -59,12 +59,9 @@ const stroked = (style) => ({ stroke: style.colour, "stroke-dasharray": style.da
 /** The picture, in a frame whose units are the input's pixels, with whole numbers at their centres. */
 function drawPicture(item, layers) {
   const extent = extentOf(item);
-  const id = `shown-${definitions++}`;
   const frame = svg("svg", { class: "picture", viewBox: Object.values(extent).join(" "), role: "img", "aria-label": "The image with its outlines" });
   frame.append(svg("image", { ...extent, href: item.picture, preserveAspectRatio: "none" }));
-  // Outlines and edges of burnt-in text would spell it out.
-  if (item.shown) frame.append(svg("clipPath", { id }, svg("path", { d: pathOf(item.shown) })));
-  frame.append(svg("g", item.shown ? { "clip-path": `url(#${id})` } : {}, ...layers));
+  frame.append(...layers);
   return frame;
 }
 

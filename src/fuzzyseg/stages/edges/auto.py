@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from annotated_types import Interval
 
-from fuzzyseg.stages import fingerprint
 from fuzzyseg.stages.edges.common import Density, Hysteresis, choose_edges, crest_tracer, fill_outside
 from fuzzyseg.stages.fields import Floats, Image, Mask, ModelFile
+from fuzzyseg.stages.fingerprint import Fingerprints, decode, is_known
 from fuzzyseg.stages.onnx_model import open_session
 
 FORMAT = "fuzzyseg-edges-1"
@@ -62,6 +62,7 @@ def gnf_auto(
     image: Image,
     area: Mask | None = None,
     original: Image | None = None,
+    fingerprint: Fingerprints | None = None,
     *,
     model: ModelFile,
     threshold: Annotated[
@@ -80,5 +81,5 @@ def gnf_auto(
     trace = ridge_tracer(edge_ridges(fill_outside(image, area), model), hysteresis)
     known = open_session(model, FORMAT).get_modelmeta().custom_metadata_map.get("fingerprints")
     unchanged = image if original is None else original
-    seen = bool(known) and fingerprint.distance(unchanged, fingerprint.decode(known)) <= fingerprint.TOLERANCE
+    seen = bool(known) and is_known(unchanged, fingerprint, decode(known))
     return Edges(choose_edges(trace, threshold, density, image, area), seen)
