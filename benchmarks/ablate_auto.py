@@ -68,5 +68,5 @@ if __name__ == "__main__":
         rows.append({name: overlap(one, case.reference)["dice"] for name, one in found.items()})
     scores, patients = pd.DataFrame(rows), cases.dataset + cases.patient
     for name, dice in scores.items():
-        gain = statistics.mean(dice - scores.iloc[:, 0], patients)
+        gain = statistics.difference(dice, scores.iloc[:, 0], patients, yes_or_no=False).estimate()
         print(f"| {name} | {dice.mean():.3f} | {gain.value:+.4f} ({gain.low:+.4f} to {gain.high:+.4f}) |")

@@ -145,10 +145,8 @@ def summarise(title, scored, thresholds):
 
 
 def interval(group):
-    """Of the mean Dice, by resampling patients."""
-    sums, counts = group.groupby(["dataset", "patient"]).dice.agg(["sum", "count"]).to_numpy().T
-    draws = np.random.default_rng(0).integers(len(sums), size=(2000, len(sums)))
-    return "{:.2f} to {:.2f}".format(*np.quantile(sums[draws].sum(1) / counts[draws].sum(1), (0.025, 0.975)))
+    """Of the mean Dice, as in the workflow's tables."""
+    return "{:.2f} to {:.2f}".format(*statistics.mean(group.dice, group.dataset + group.patient)[1:])
 
 
 def halved_jpeg(image):
