@@ -15,6 +15,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint --directory build/lint
 
 # Needs root, and Debian's slurm-wlm and munge.
 test-cluster: .venv/installed-dev .venv/slurm

@@ -6,3 +6,5 @@ rule demo_or_config:
     input:
         rules.all.input,
     localrule: True
+    params:
+        only_targets=True,

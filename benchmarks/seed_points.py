@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.cells import as_text
-from fuzzyseg.data.datasets import list_entries
+from fuzzyseg.data.listing.cells import as_text
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.stages.raster import depth_inside
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import yaml
 from medpy.metric import binary
 from speed_stages import SIDES, milliseconds, peer_cyst, real_cases
 
-from fuzzyseg.experiment.methods import presets
+from fuzzyseg.experiment.config.methods import presets
 
 FUZZYSEG = Path(sys.executable).with_name("fuzzyseg")
 SIDE = 512

@@ -19,11 +19,11 @@ from skimage import exposure, feature, filters, measure, morphology, segmentatio
 
 import fuzzyseg
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import list_entries
 from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.evaluation.metrics import hd95, overlap
 from fuzzyseg.experiment import methods
-from fuzzyseg.experiment.listing import in_half
+from fuzzyseg.experiment.plan.entries import in_half
 from fuzzyseg.experiment.steps import apply
 from fuzzyseg.stages.fcm import fcm
 from fuzzyseg.stages.level_set import level_set

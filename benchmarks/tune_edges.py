@@ -18,7 +18,7 @@ from edge_scenes import CONDITIONS, scene
 from scipy import optimize
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import list_entries
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.evaluation.edge_metrics import edge_scores
 from fuzzyseg.stages.area import scanned_area
 from fuzzyseg.stages.edges import classical

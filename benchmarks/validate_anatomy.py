@@ -11,7 +11,7 @@ import numpy as np
 
 import fuzzyseg
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import list_entries
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.masks import read_mask
 from fuzzyseg.data.phantoms.cohorts import COUNTS, phantom
 from fuzzyseg.stages.measure import measure

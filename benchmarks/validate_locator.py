@@ -21,9 +21,9 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import list_entries
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.evaluation import statistics
-from fuzzyseg.stages import fingerprint
+from fuzzyseg.stages.learned import fingerprint
 from fuzzyseg.stages.locate import choose_by_map, locate
 from fuzzyseg.training.example import Example
 from fuzzyseg.training.locator import train

@@ -11,9 +11,9 @@ from workbench import run_here
 AWKWARD = '=é, "a" <b>&amp; #1 %20 $x^$ \''
 
 
-def report_here(config):
+def report_here(config, status=0):
     """Run every job in this process, the report's too, and give the results folder."""
-    run_here(config, pages=True)
+    run_here(config, pages=True, status=status)
     return config.parent / "results"
 
 

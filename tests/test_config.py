@@ -3,8 +3,8 @@ from workbench import ROOT, study
 
 from fuzzyseg.commands.methods import reference
 from fuzzyseg.errors import InputError
-from fuzzyseg.experiment.config import read_config
-from fuzzyseg.experiment.methods import presets
+from fuzzyseg.experiment.config.methods import presets
+from fuzzyseg.experiment.config.sections import read_config
 from fuzzyseg.experiment.registry import ALGORITHMS
 
 RUNS = "datasets: {d: {folder: scans}}\nexperiments: {e: {datasets: [d], methods: [m]}}\n"

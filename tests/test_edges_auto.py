@@ -13,7 +13,7 @@ from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.edge_metrics import edge_scores
 from fuzzyseg.stages.edges.auto import FORMAT, LARGE, edge_ridges, gnf_auto, ridge_tracer
 from fuzzyseg.stages.edges.classical import ratio
-from fuzzyseg.stages.onnx_model import open_session
+from fuzzyseg.stages.learned.onnx_model import open_session
 from fuzzyseg.stages.speckle import add_speckle
 from fuzzyseg.training.edge_network import train
 from fuzzyseg.training.edge_practice import SIZE, practice_scene, ridge

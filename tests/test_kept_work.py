@@ -10,8 +10,8 @@ import pytest
 from workbench import command, run, save, scan, study, table
 
 from fuzzyseg.cli import main
-from fuzzyseg.data.datasets import list_entries
-from fuzzyseg.data.folders import walk
+from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.data.listing.folders import walk
 
 
 def test_files_of_equal_size_and_time_are_told_apart(tmp_path, monkeypatch):
@@ -21,8 +21,7 @@ def test_files_of_equal_size_and_time_are_told_apart(tmp_path, monkeypatch):
             os.utime(path, (1e9, 1e9))
     config = study(tmp_path)
     # The hashes are remembered only once the files have settled.
-    monkeypatch.setattr("fuzzyseg.data.cache._SETTLING_NS", 0)
-    assert main(["run", str(config), "--out", str(tmp_path / "dry"), "--dry-run"]) == 0
+    monkeypatch.setattr("fuzzyseg.storage.cache._SETTLING_NS", 0)
     run(config)
     assert table(tmp_path, "cases")["dice"].min() > 0.9
     for old, new in (("c0_mask", "held"), ("c1_mask", "c0_mask"), ("held", "c1_mask")):

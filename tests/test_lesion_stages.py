@@ -11,10 +11,10 @@ import fuzzyseg
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.metrics import overlap
-from fuzzyseg.experiment.methods import presets
+from fuzzyseg.experiment.config.methods import presets
 from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.stages.area import scanned_area
-from fuzzyseg.stages.picked import picked_cluster
+from fuzzyseg.stages.assisted.picked import picked_cluster
 from fuzzyseg.stages.preprocess import enhance, laplacian_sharpen
 from fuzzyseg.stages.spline import bright_line, monotone_spline, smooth_outline
 

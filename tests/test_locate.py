@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import list_entries
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.errors import InputError
-from fuzzyseg.stages import fingerprint
+from fuzzyseg.stages.learned import fingerprint
+from fuzzyseg.stages.learned.views import content_box, resample
 from fuzzyseg.stages.locate import choose_by_map, locate, open_locator
-from fuzzyseg.stages.views import content_box, resample
 
 MODELS = files("fuzzyseg") / "models"
 CYST, BRAIN = str(MODELS / "cyst.onnx"), str(MODELS / "brain.onnx")

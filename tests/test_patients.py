@@ -6,8 +6,8 @@ import re
 from sample_files import save_dicom
 from workbench import command, everything_in, run, save, scan, study, table
 
-from fuzzyseg.data.datasets import list_entries
-from fuzzyseg.experiment.listing import in_half
+from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.experiment.plan.entries import in_half
 
 
 def exams(folder, sheet, **patients):

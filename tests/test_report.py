@@ -11,9 +11,7 @@ import numpy as np
 import pytest
 from pages import AWKWARD, opened, report_here
 from playwright.sync_api import expect
-from workbench import save, scan, study, table
-
-from fuzzyseg.errors import InputError
+from workbench import run, save, scan, study, table
 
 CASES = 60  # more than one pack
 SCRIPT = "</script><script>throw 1</script>"
@@ -60,7 +58,7 @@ def results(tmp_path_factory):
             "edges": {"datasets": ["scenes"], "methods": ["edges-canny", "noisy"]},
         },
     )
-    return report_here(config)
+    return report_here(config, status=1)
 
 
 @pytest.fixture
@@ -233,7 +231,7 @@ def test_figures_that_do_not_apply_are_left_out(tmp_path, trouble, expected):
         (tmp_path / "scans/c0_mask.png").unlink()
     if trouble == "unreadable":
         (tmp_path / "scans/c0.png").write_bytes(b"\x89PNG\r\n\x1a\n")
-    assert figures(report_here(config)) == expected
+    assert figures(report_here(config, status=trouble == "unreadable")) == expected
 
 
 def test_a_trained_model_is_drawn_and_marked_as_having_seen_the_case(tmp_path):
@@ -264,8 +262,7 @@ def test_users_files_are_kept_and_stale_ones_removed(tmp_path):
     (results / "report/notes.txt").write_text("mine")
     (results / "report/review-f.html").write_text("mine")
     config.write_text(config.read_text().replace("  e:", "  f:"))
-    with pytest.raises(InputError, match="will not overwrite"):
-        report_here(config)
+    assert "will not overwrite" in run(config, status=1)
     (results / "report/review-f.html").unlink()
     report_here(config)
     assert {path.name for path in (results / "report").glob("*.*")} == {

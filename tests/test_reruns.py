@@ -4,13 +4,13 @@ import os
 import shutil
 
 import pytest
-from workbench import outcome, run_here, save, scan, study, table
+from workbench import outcome, run, run_here, save, scan, study, table
 
-from fuzzyseg.dag import Dag
-from fuzzyseg.errors import InputError
-from fuzzyseg.experiment import keys
-from fuzzyseg.experiment.shards import shard_count
-from fuzzyseg.run import clean
+from fuzzyseg.cli import main
+from fuzzyseg.experiment.plan import keys
+from fuzzyseg.experiment.plan.shards import shard_count
+from fuzzyseg.runner import resources
+from fuzzyseg.storage.layout import Results
 
 CHAIN = ["load", "preprocess", "stretch", "quantize", "label", "refine", "measure", "score"]
 
@@ -60,17 +60,13 @@ def test_shards_are_a_power_of_two_and_small_datasets_use_several_cores():
     assert [shard_count(40, megabytes * 2**20, 1000) for megabytes in (30, 100, 20_000)] == [1, 4, 32]
 
 
-def test_the_last_shards_go_abreast_and_their_pictures_wait_for_the_tables(tmp_path):
-    run_here(study(tmp_path, 30, shard_size=4))
-    dag = Dag(str(tmp_path / "results"))
-    shards = sorted(
-        (path.stem.split("-")[1] for path in tmp_path.glob("results/.fuzzyseg/stages/load/*")),
-        key=lambda shard: dag.work.spec(shard)["bucket"],
-    )
-    early, late = ({"shard": shard} for shard in (shards[-1], shards[0]))
-    order = [("tables", {}), ("score", early), ("load", early), ("load", late), ("score", late)]
-    order += [("pictures", late), ("packs", {}), ("masks", {})]
-    priorities = [dag.priority(*job) for job in order]
+def test_the_last_shards_go_abreast(tmp_path):
+    run(study(tmp_path, 30, shard_size=4), "--dry-run")
+    plan = Results(tmp_path / "results").spec("plan")
+    nodes = {node.rule: node for node in plan.nodes.values()}
+    late, *_, early = sorted(plan.shards.values(), key=lambda shard: shard.bucket)
+    order = [("score", early), ("load", early), ("load", late), ("score", late), ("pictures", late)]
+    priorities = [resources.priority(nodes[rule], shard) for rule, shard in order]
     assert priorities == sorted(set(priorities), reverse=True)
 
 
@@ -98,12 +94,12 @@ def test_a_sheets_other_columns_rerun_only_the_tables(tmp_path):
 
 
 def test_moving_or_cleaning_reruns_nothing(tmp_path):
-    run_here(study(tmp_path / "a", 2))
+    run_here(study(tmp_path / "a", 2), pages=True)
     shutil.move(tmp_path / "a", tmp_path / "b")
     shutil.move(tmp_path / "b" / "results", tmp_path / "elsewhere")
-    assert not run_here(tmp_path / "b" / "study.yaml", tmp_path / "elsewhere")
-    assert clean(tmp_path / "elsewhere") > 0
-    assert not run_here(tmp_path / "b" / "study.yaml", tmp_path / "elsewhere")
+    assert not run_here(tmp_path / "b" / "study.yaml", tmp_path / "elsewhere", pages=True)
+    assert main(["clean", str(tmp_path / "elsewhere")]) == 0 and not list(tmp_path.rglob("*.shard"))
+    assert not run_here(tmp_path / "b" / "study.yaml", tmp_path / "elsewhere", pages=True)
 
 
 def test_a_code_key_follows_imports_and_ignores_comments(tmp_path):
@@ -111,7 +107,6 @@ def test_a_code_key_follows_imports_and_ignores_comments(tmp_path):
         (tmp_path / "stage.py").write_text(f"def f(mask):\n    import helper\n    return {stage}\n")
         (tmp_path / "helper.py").write_text(helper)
         keys.code_key.cache_clear()
-        keys._parse.cache_clear()
         return keys.code_key(f"{tmp_path}/stage.py:f")
 
     assert key("mask", "A = 1") == key("mask  # why", "A=1\n\n")
@@ -134,8 +129,7 @@ def test_a_users_file_is_never_overwritten(tmp_path):
     mine = tmp_path / "results" / "e" / "summary.csv"
     mine.parent.mkdir(parents=True)
     mine.write_text("mine")
-    with pytest.raises(InputError, match=r"summary\.csv: fuzzyseg did not make this file"):
-        run_here(study(tmp_path, 1))
+    assert "summary.csv: fuzzyseg did not make this file" in run(study(tmp_path, 1), status=2)
     assert mine.read_text() == "mine"
 
 
@@ -160,8 +154,7 @@ def test_a_damaged_intermediate_is_named_and_then_made_again(tmp_path, harm):
     data[500] ^= 1
     store.write_bytes({"flip": data, "cut": data[:-200], "empty": b""}[harm])
     config = study(tmp_path, 2, ["cyst-art2"])
-    with pytest.raises(InputError, match="intermediate file was damaged"):
-        run_here(config)
+    assert "intermediate file was damaged" in run(config, status=1)
     assert run_here(config)["preprocess"] == 1
     run_here(config, tmp_path / "fresh")
     assert outcome(tmp_path / "results") == outcome(tmp_path / "fresh")

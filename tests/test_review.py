@@ -9,7 +9,7 @@ from pages import AWKWARD, opened, report_here
 from playwright.sync_api import expect
 from workbench import command, save, scan, study, table
 
-from fuzzyseg.data.cells import as_text, read_table
+from fuzzyseg.data.listing.cells import as_text, read_table
 
 #: Larger than the pictures in the page, so that a click has to be scaled.
 SHAPE = (720, 960)

@@ -11,7 +11,7 @@ from workbench import run_here, save, scan, study, table
 
 import fuzzyseg
 from fuzzyseg.cli import main
-from fuzzyseg.data.datasets import list_entries
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.errors import InputError
 
@@ -109,7 +109,7 @@ def test_several_processes_give_what_one_does(tmp_path, monkeypatch, capfd):
     study(tmp_path, 3)
     content = save_dicom(tmp_path / "scans" / "bad.dcm", NumberOfFrames="0000001").read_bytes()
     (tmp_path / "scans" / "bad.dcm").write_bytes(content.replace(b"0000001", b"ID-4711"))
-    monkeypatch.setattr("fuzzyseg.commands.parallel.MOST_FOR_THREADS", 1)
+    monkeypatch.setattr("fuzzyseg.commands.segment.parallel.MOST_FOR_THREADS", 1)
     written = []
     for cores in "12":
         assert segment("scans", "--cores", cores, "--out", cores, "--set", "refine.knots=5") == 1

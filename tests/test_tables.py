@@ -37,7 +37,7 @@ def predicted(folder, outcomes, extra="", modality="", **experiment):
             save(folder / "tool" / f"c{number}.png", masks[prediction])
     (folder / "s.csv").write_text("\n".join(rows) + extra)
     methods = {name: {"predictions": name} for name in ("tool", "perfect")}
-    run_here(study(folder, 0, methods, experiment, {"samples": "s.csv"}))
+    run_here(study(folder, 0, methods, experiment, {"samples": "s.csv"}), status=bool(extra))
 
 
 def test_kims_counts_give_kims_table(tmp_path):

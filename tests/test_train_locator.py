@@ -9,8 +9,8 @@ import pytest
 
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.errors import InputError
+from fuzzyseg.stages.learned.views import resample
 from fuzzyseg.stages.locate import locate, open_locator
-from fuzzyseg.stages.views import resample
 from fuzzyseg.training.example import Example
 from fuzzyseg.training.locator import SIDE, USUAL_THRESHOLD, augment, train
 from fuzzyseg.training.locator.brain import BrainViews

@@ -10,31 +10,20 @@ import sys
 import time
 
 import pytest
-from workbench import FUZZYSEG, ROOT, command, outcome, run_here, study, table
+from workbench import FUZZYSEG, command, outcome, run, run_here, snakemake, study, table
 
-from fuzzyseg import workers
 from fuzzyseg.experiment.registry import ALGORITHMS
-from fuzzyseg.run import start
+from fuzzyseg.runner import workers
+from fuzzyseg.runner.results_folder import release, take
+from fuzzyseg.storage.layout import Results
 
 #: The report has tests of its own.
 NO_REPORT = ("--until", "tables", "masks")
 
 
-def snakemake(folder, *arguments):
-    return subprocess.run(
-        [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "all", *arguments],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-
-
 def test_snakemake_runs_a_users_config_in_place_of_the_demo(tmp_path):
     config = study(tmp_path / "my study's $(folder)", 3)
-    first = snakemake(tmp_path, "--configfile", config)
-    assert first.returncode == 0, first.stderr
-    assert "cyst-fcm reaches mean Dice 0.9" in first.stdout
+    assert "cyst-fcm reaches mean Dice 0.9" in snakemake(tmp_path, "--configfile", config)
     results = tmp_path / "results"
     assert (results / "report.html").exists() and not list(results.glob("demo-*"))
     assert table(results, "cases")["correct"].tolist() == ["yes"] * 3
@@ -59,8 +48,8 @@ def test_our_jobs_share_a_process_and_a_users_stage_does_not(tmp_path):
     config = study(tmp_path, 2, {"m": {"preset": "cyst-fcm", "refine": "mine.py:same"}})
     ran = command("run", config, "--cores", 1, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert ran.returncode == 0, ran.stderr
-    started = re.findall(r"fuzzyseg\.workers|fuzzyseg\.jobs|spawn_main", (tmp_path / "started").read_text())
-    assert started[:2] == ["fuzzyseg.workers", "spawn_main"] and "fuzzyseg.jobs" not in started
+    started = re.findall(r"runner\.workers|runner\.jobs|spawn_main", (tmp_path / "started").read_text())
+    assert started[:2] == ["runner.workers", "spawn_main"] and "runner.jobs" not in started
     assert next(tmp_path.glob("results/logs/refine/*")).read_text() == "threads 1\n" * 2
     assert len(list(tmp_path.glob("results/report/packs/*"))) == 2
 
@@ -69,33 +58,32 @@ def test_a_worker_gives_each_job_its_own_log_and_outlives_no_failure(tmp_path):
     run_here(study(tmp_path, 1))
     (store,) = tmp_path.glob("results/.fuzzyseg/stages/stretch/*")
     store.unlink()
-    results = str(tmp_path / "results")
-    workers.start_early()
-    jobs = {"good": store.stem.split("-"), "bad": ["no", "such"], "again": store.stem.split("-")}
-    statuses = [workers.run([results, "stretch", *job], str(tmp_path / log)) for log, job in jobs.items()]
+    jobs = {"good": store, "bad": tmp_path / "no/such/stretch/job.shard", "again": store}
+    statuses = [
+        workers.run("fuzzyseg.runner.jobs.run_stage", str(job), str(tmp_path / log))
+        for log, job in jobs.items()
+    ]
     workers.close()
     assert statuses == [0, 1, 0] and store.exists()
     assert ["stretch stopped" in (tmp_path / log).read_text() for log in jobs] == [False, True, False]
 
 
 def test_every_stage_of_the_demo_shows_in_the_rule_graph(tmp_path):
-    rules = set(re.findall(r'label = "(\w+)"', snakemake(tmp_path, "--rulegraph").stdout))
+    rules = set(re.findall(r'label = "(\w+)"', snakemake(tmp_path, "--rulegraph")))
     assert rules >= {"phantoms", "load", *ALGORITHMS, "score", "tables", "report", "packs"} - {"link"}
 
 
 def test_bad_input_is_listed_before_any_job_without_a_traceback(tmp_path):
     config = study(tmp_path, 1, dataset={"samples": "s.csv"})
     (tmp_path / "s.csv").write_text("case,image\na,scans/c0.png\na,scans/c0.png\nb,gone.png\n")
-    for refused in (command("run", config, cwd=tmp_path), snakemake(tmp_path, "--configfile", config)):
-        assert refused.returncode != 0 and "Traceback" not in refused.stderr
-        assert "gone.png" in refused.stderr and "'a'" in refused.stderr
+    for refused in (run(config, status=2), snakemake(tmp_path, "--configfile", config, status=2)):
+        assert "gone.png" in refused and "'a'" in refused and "Traceback" not in refused
     assert not (tmp_path / "results" / "logs").exists()
 
 
 def test_an_unreadable_file_ends_the_run_with_its_name_and_a_status(tmp_path):
     config = study(tmp_path, 3)
     (tmp_path / "scans" / "c1.png").write_bytes(b"\x89PNG\r\n\x1a\n")
-    run_here(config)
     ended = command("run", config, *NO_REPORT, cwd=tmp_path)
     assert ended.returncode == 1 and "c1.png" in ended.stderr.splitlines()[-1]
     assert table(tmp_path, "summary")[["cases", "unreadable"]].iloc[0].tolist() == [2, 1]
@@ -103,9 +91,9 @@ def test_an_unreadable_file_ends_the_run_with_its_name_and_a_status(tmp_path):
 
 def test_a_folder_in_use_is_refused(tmp_path):
     config = study(tmp_path, 1)
-    with start.__wrapped__(config, tmp_path / "results").lock as lock:
-        refused = command("run", config, cwd=tmp_path)
-        lock.release()
+    take(results := Results(tmp_path / "results"))
+    refused = command("run", config, cwd=tmp_path)
+    release(results)
     assert refused.returncode == 2 and "another run is using this folder" in refused.stderr
 
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Run a command while a one-node Slurm listens on loopback, and stop that Slurm afterwards.
+# Run a command while a Slurm of two nodes listens on loopback, and stop that Slurm afterwards.
 set -euo pipefail
 conf=/etc/slurm/slurm.conf
-mark='# A one-node Slurm for the tests of fuzzyseg'
+mark='# A Slurm for the tests of fuzzyseg'
 
 if [ "$(id -u)" != 0 ] || ! command -v slurmctld munged >/dev/null; then
   echo "This needs root, and the packages slurm-wlm and munge." >&2
@@ -33,9 +33,9 @@ CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 AuthInfo=socket=$state/munge.socket
 SlurmUser=root
 StateSaveLocation=$state/controller
-SlurmdSpoolDir=$state/node
+SlurmdSpoolDir=$state/%n
 SlurmctldPidFile=$state/slurmctld.pid
-SlurmdPidFile=$state/slurmd.pid
+SlurmdPidFile=$state/%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 AccountingStorageType=accounting_storage/none
@@ -43,11 +43,11 @@ SelectType=select/cons_tres
 SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
 MinJobAge=600
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
-PartitionName=main Nodes=localhost Default=YES MaxTime=INFINITE State=UP
+NodeName=node[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[6818-6819] CPUs=2 RealMemory=8000
+PartitionName=main Nodes=node[1-2] LLN=YES Default=YES MaxTime=INFINITE State=UP
 CONF
 
-mkdir "$state/controller" "$state/node"
+mkdir "$state"/{controller,node1,node2}
 mungekey --create --keyfile "$state/munge.key"
 munged --foreground --force --key-file "$state/munge.key" --socket "$state/munge.socket" \
   --pid-file "$state/munged.pid" --seed-file "$state/munged.seed" 2>"$state/munged.log" &
@@ -55,8 +55,10 @@ daemons+=($!)
 for _ in $(seq 50); do [ -S "$state/munge.socket" ] || sleep 0.1; done
 slurmctld -D 2>"$state/slurmctld.log" &
 daemons+=($!)
-slurmd -D -N localhost 2>"$state/slurmd.log" &
-daemons+=($!)
+for node in node1 node2; do
+  slurmd -D -N $node 2>"$state/$node.log" &
+  daemons+=($!)
+done
 
 for _ in $(seq 30); do
   if [ "$(sinfo --noheader --format %T 2>/dev/null)" = idle ]; then

@@ -1,10 +1,12 @@
-"""Small studies to run, through the command line or, quicker, with the same jobs in this process."""
+"""Small studies to run, through the command line: in a process of its own or, quicker, in this one."""
 
+import io
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -12,9 +14,7 @@ import pandas as pd
 import yaml
 from scipy import ndimage
 
-from fuzzyseg import jobs
-from fuzzyseg.dag import Dag
-from fuzzyseg.run import start
+from fuzzyseg.cli import main
 
 ROOT = Path(__file__).parents[1]
 FUZZYSEG = [sys.executable, "-m", "fuzzyseg"]
@@ -57,37 +57,51 @@ def command(*arguments, **options):
     )
 
 
-def run_here(config, out=None, pages=False):
-    """Run the jobs that Snakemake would, those of the pages only if asked, and count them by rule."""
-    out = out or config.parent / "results"
-    run, dag, ran = start.__wrapped__(config, out), Dag(str(out)), Counter()
+def snakemake(folder, *arguments, snakefile=ROOT / "Snakefile", status=0):
+    """Plain Snakemake. Gives all that it printed."""
+    done = subprocess.run(
+        [sys.executable, "-m", "snakemake", *map(str, arguments), "--snakefile", snakefile, "--cores", "2"],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
-    def make(path):
-        if (path := Path(path)).exists():
-            return
-        if path.name == "samples.csv":
-            rule, arguments, inputs = path.parents[1].name, [path.parent.name], []
-        elif path.parent.name == "trained":
-            rule, arguments, inputs = "train", [path.name], dag.train_inputs(SimpleNamespace(key=path.name))
-        elif path.suffix == ".shard":
-            rule, arguments = path.parent.name, path.stem.split("-")
-            inputs = dag.node_inputs(rule, SimpleNamespace(key=arguments[0], shard=arguments[1]))
-        else:
-            rule, *arguments = path.parts[-3:]
-            key = SimpleNamespace(key=path.name)
-            inputs = [dag.work.model(path.name)] if rule == "models" else getattr(dag, f"{rule}_inputs")(key)
-        for needed in inputs:
-            make(needed)
-        jobs.run(dag.work, rule, *arguments)
-        if rule != "tidy":
-            ran[rule] += 1
 
-    try:
-        for stamp in run.stamps:
-            if pages or stamp[0] not in ("report", "packs"):
-                make(dag.work.stamp(*stamp))
-    finally:
-        run.lock.release()
+def run(config, *flags, status=0, **options):
+    """`fuzzyseg run` into `results` beside the config. Gives all that it printed.
+
+    With options for the process it gets one; else it shares this one, and so the workers of earlier runs.
+    """
+    arguments = ["run", config, "--out", config.parent / "results", *flags]
+    if options:
+        done = command(*arguments, **options)
+        ended, printed = done.returncode, done.stdout + done.stderr
+    else:
+        # A browser's event loop may be running in this thread, and Snakemake needs its own.
+        with redirect_stdout(text := io.StringIO()), redirect_stderr(text), ThreadPoolExecutor(1) as thread:
+            ended, printed = thread.submit(main, list(map(str, arguments))).result(), text.getvalue()
+    assert ended == status and "Traceback" not in printed, printed
+    return printed
+
+
+@contextmanager
+def jobs_in(results):
+    """Counts by rule the jobs that run meanwhile, from their logs. Tidying up is left out."""
+    ran, before = Counter(), {log: log.stat().st_ctime_ns for log in results.glob("logs/*/*.log")}
+    yield ran
+    ran.update(
+        log.parent.name for log in results.glob("logs/*/*.log") if log.stat().st_ctime_ns != before.get(log)
+    )
+    del ran["tidy"]
+
+
+def run_here(config, out=None, pages=False, status=0):
+    """Run a config, with the pages only if asked, and count its jobs by rule."""
+    with jobs_in(out := out or config.parent / "results") as ran:
+        run(config, "--out", out, *([] if pages else ["--omit-from", "pictures"]), status=status)
     return ran
 
 
@@ -115,14 +129,6 @@ def nearness(found, truth, tolerance=2):
         for start, to in ((found, truth), (truth, found))
     )
     return {"precision": precision, "recall": recall, "f": 2 * precision * recall / (precision + recall)}
-
-
-def run(config, *flags, status=0, **options):
-    """`fuzzyseg run` in the config's folder. Gives all that it printed."""
-    done = command("run", config, *flags, cwd=config.parent, **options)
-    assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
-    return done.stdout + done.stderr
 
 
 def everything_in(folder):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fuzzyseg.api import Segmentation, segment
 
+__version__ = "0.1.0"
 __all__ = ["Segmentation", "segment"]
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fuzzyseg.data.cleaning import clean_greys
 from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.data.grey import grey_values
+from fuzzyseg.data.prepare import clean_greys
 from fuzzyseg.errors import InputError, suggest
-from fuzzyseg.experiment.loaded import loaded_fields
+from fuzzyseg.experiment.config.methods import Context, Method, presets, resolve
+from fuzzyseg.experiment.fields import loaded_fields
 from fuzzyseg.experiment.measurements import lesion_rows
-from fuzzyseg.experiment.methods import Context, Method, presets, resolve
 from fuzzyseg.experiment.steps import Fields, run_steps
 from fuzzyseg.report.renderings import overlay_of
 from fuzzyseg.stages.fields import Mask, Point, Spacing

@@ -1,15 +1,15 @@
 """The command line. It imports a command only to run it, so that help comes at once."""
 
 import argparse
-import gc
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from fuzzyseg import __version__
 from fuzzyseg.errors import InputError
+from fuzzyseg.runner.tuning import tune_process
 
 _EXAMPLES = {
     "demo": "fuzzyseg demo --out results",
@@ -100,7 +100,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     segment.add_argument("--cores", "-c", type=int, help="cores to use (default: all)")
 
-    command("methods", "list the presets, and every config key, algorithm and setting")
+    methods = command("methods", "list the presets, and every config key, algorithm and setting")
+    methods.add_argument("--schema", action="store_true", help="print them as a JSON schema instead")
     clean = command("clean", "delete a results folder's intermediate files; the results stay")
     clean.add_argument("results", type=Path, nargs="?", default=Path("results"))
     return parser
@@ -112,16 +113,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(known)
     name = options.pop("command")
     if options.pop("version"):
-        print("fuzzyseg", import_module("importlib.metadata").version("fuzzyseg"))
+        print("fuzzyseg", __version__)
         return 0
     if name in ("demo", "run"):
         name, options["flags"] = "run", rest
     elif rest or not name:
         parser.error(f"unrecognized arguments: {' '.join(rest)}" if rest else "name a command")
-    # No step gains from BLAS threads, which each process would start for every core.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and little garbage.
-    gc.set_threshold(100_000)
+    tune_process()
     try:
         return import_module(f"fuzzyseg.commands.{name}").main(**options)
     except (InputError, OSError) as error:
@@ -129,5 +127,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    finally:
-        gc.freeze()  # Spares the last collection, which is slow once Numba is loaded.

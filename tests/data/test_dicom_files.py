@@ -13,11 +13,11 @@ from pydicom.uid import (
 )
 from sample_files import DISC, PICTURE, SECRETS, cases_of, item, save, save_dicom, save_series
 
-from fuzzyseg.data import series
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import entries_from_paths, list_entries
 from fuzzyseg.data.grey import to_image
-from fuzzyseg.data.sheets import write_sheet
+from fuzzyseg.data.listing import series
+from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
+from fuzzyseg.data.listing.sheets import write_sheet
 from fuzzyseg.errors import InputError
 
 VOLUME = np.stack([PICTURE.astype(np.uint16) * gain for gain in (1, 2, 3)])

@@ -11,8 +11,8 @@ from workbench import command, scan, study, table
 from workbench import save as save_scan
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import list_entries
 from fuzzyseg.data.downloads import download
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.errors import InputError
 
 

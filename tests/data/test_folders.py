@@ -7,7 +7,7 @@ from PIL import Image
 from sample_files import PICTURE, save, save_dicom, save_mat
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import entries_from_paths, list_entries
+from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
 from fuzzyseg.errors import InputError
 
 

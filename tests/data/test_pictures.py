@@ -185,7 +185,7 @@ def test_a_missing_file(tmp_path):
 
 def test_a_png_needs_no_heavy_library(tmp_path):
     script = (
-        "import sys; from fuzzyseg.data import cases, datasets;"
+        "import sys; from fuzzyseg.data import cases; from fuzzyseg.data.listing import datasets;"
         "list(cases.read_cases(*datasets.entries_from_paths(sys.argv[1:]))); print(*sys.modules)"
     )
     loaded = subprocess.check_output(

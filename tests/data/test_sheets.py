@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fuzzyseg.data.cells import as_text, from_text, read_table
-from fuzzyseg.data.datasets import list_entries
 from fuzzyseg.data.entry import Entry
-from fuzzyseg.data.sheets import write_sheet
+from fuzzyseg.data.listing.cells import as_text, from_text, read_table
+from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.data.listing.sheets import write_sheet
 from fuzzyseg.errors import InputError
 
 CLEAN = """case,image,mask,patient,lesion,spacing_mm,cyst_like

@@ -7,8 +7,8 @@ import SimpleITK as sitk
 from sample_files import DISC, SECRETS, cases_of, item, save, save_dicom, save_series
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import entries_from_paths, list_entries
 from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
 from fuzzyseg.data.volumes import write_volume_mask
 from fuzzyseg.errors import InputError
 

@@ -1,31 +1,30 @@
-import os
-from functools import partial
+from fuzzyseg.runner.freshness import TABLES
+from fuzzyseg.runner.pipeline import Pipeline
 
-from fuzzyseg.dag import SHARD_RULES
-from fuzzyseg.jobs import REUSE_MEMORY
+pipeline = Pipeline(workflow, config)
 
-PYTHON = sys.executable
-RESULTS = str(work.results)
+RESULTS = pipeline.named.path
+LOGS = RESULTS / "logs"
+HIDDEN = pipeline.named.hidden
+STAGES = HIDDEN / "stages"
+STAMPS = HIDDEN / "published"
 
-os.environ.update(REUSE_MEMORY | os.environ)
 
-
+# A `shard` is some of a dataset's images. A `key` stands for a stage's settings and for all that came before it.
 wildcard_constraints:
-    key=r"[\w.-]+",
+    key=r"[0-9a-f]{16}",
     shard=r"[0-9a-f]{16}",
-    name=r"[^/]+",
+    dataset=r"[^/]+",
+    experiment=r"\w[^/]*",
+    model=r"[^/]+",
+    table=r"(?!(?:summary|answers|cases|inputs|samples)\.)[\w-]+\.(?:csv|md|tex)",
 
 
-def unchanging(inputs, when=lambda wildcards: True):
-    """Keys in the files' names say when to rerun, so the files' times must not."""
-    return lambda wildcards: list(map(ancient if when(wildcards) else str, inputs(wildcards)))
-
-
-def job(*names):
-    """The command of every rule. Its arguments are the named wildcards."""
-    arguments = " ".join("{wildcards." + name + ":q}" for name in names)
-    return "{PYTHON:q} -P -m fuzzyseg.jobs {RESULTS:q} {rule} " + arguments + " >{log:q} 2>&1"
-
-
-def log_of(name):
-    return str(work.results / "logs" / f"{name}.log")
+def shown(output):
+    """Put a table or the page into the report of `snakemake --report`."""
+    name = Path(output).name
+    if name == "report.html":
+        return report(output, category="All experiments", caption="../report/page.rst")
+    if name.endswith(".csv"):
+        return report(output, category="{experiment}", caption="../report/table.rst")
+    return output

@@ -1,25 +1,40 @@
 rule train:
+    """Train a model, on all patients or on those outside one fold. One that exists is left as it is."""
     input:
-        unchanging(dag.train_inputs),
+        pipeline.training_data,
     output:
-        str(work.model("{key}")),
+        update(HIDDEN / "trained/{model}"),
     log:
-        log_of("train/{key}"),
+        LOGS / "train/{model}.log",
+    conda:
+        "../envs/train.yaml"
     threads: 2
     resources:
-        mem_mb=dag.train_memory_mb,
+        mem_mb=pipeline.training_memory_mb,
         runtime=lambda wildcards, attempt: 120 * attempt,
+    params:
+        python=pipeline.python,
+        job="fuzzyseg.runner.jobs.fit_model",
     shell:
-        job("key")
+        "{params.python} -m {params.job} {output:q} >{log:q} 2>&1"
 
 
 rule models:
+    """Put a trained model where users find it. The one that it replaces is kept."""
     input:
-        ancient(str(work.model("{key}"))),
+        lambda wildcards: pipeline.made_from("models", wildcards.model),
     output:
-        str(work.stamp("models", "{name}", "{key}")),
+        stamp=STAMPS / "models/{model}",
+        model=update(RESULTS / "models/{model}"),
     log:
-        log_of("models/{name}-{key}"),
+        LOGS / "models/{model}.log",
     localrule: True
+    conda:
+        "../envs/fuzzyseg.yaml"
+    resources:
+        mem_mb=2000,
+    params:
+        python=pipeline.python,
+        job="fuzzyseg.runner.jobs.models",
     shell:
-        job("name", "key")
+        "{params.python} -m {params.job} {output.stamp:q} >{log:q} 2>&1"

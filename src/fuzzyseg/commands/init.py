@@ -7,12 +7,12 @@ from pathlib import Path
 
 from fuzzyseg.api import changed_preset
 from fuzzyseg.commands.choice import default_preset
-from fuzzyseg.data.atomic import write_text
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.datasets import list_entries
 from fuzzyseg.data.entry import Entry
-from fuzzyseg.data.sheets import write_sheet
+from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.data.listing.sheets import write_sheet
 from fuzzyseg.errors import InputError
+from fuzzyseg.storage.atomic import write_text
 
 _RIVALS = {"cyst-auto": ["cyst-fcm", "cyst-art2"], "brain-auto": ["brain-fcm"]}
 _CONFIG = """\

@@ -7,17 +7,17 @@ from typing import Annotated, Any, get_args, get_origin
 
 from annotated_types import Ge, Interval
 
-from fuzzyseg.experiment.config import Dataset, Experiment, Sections, Training
-from fuzzyseg.experiment.methods import presets
+from fuzzyseg.experiment.config.methods import presets
+from fuzzyseg.experiment.config.schema import schema_text
+from fuzzyseg.experiment.config.sections import Dataset, Experiment, Sections, Training
+from fuzzyseg.experiment.config.settings import choices, declared
 from fuzzyseg.experiment.registry import ALGORITHMS, TRAINERS
-from fuzzyseg.experiment.settings import choices, declared
-from fuzzyseg.experiment.steps import load_function
 
 _SIGNS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
-def main() -> int:
-    print(reference(), end="")
+def main(schema: bool) -> int:
+    print(schema_text() if schema else reference(), end="")
     return 0
 
 
@@ -37,18 +37,23 @@ def reference() -> str:
     ):
         lines += ["", f"## {title}", *_table(section)]
     for name, trainer in TRAINERS.items():
-        lines += _described(f"Trainer `{name}`", trainer.target)
+        lines += _described(f"Trainer `{name}`", trainer.train)
     lines += ["", "## Algorithms"]
     for stage, algorithms in ALGORITHMS.items():
-        for name, target in algorithms.items():
-            lines += _described(f"`{stage}: {name}`", target)
+        for name, function in algorithms.items():
+            lines += _described(f"`{stage}: {name}`", function)
     return "\n".join(lines) + "\n"
 
 
-def _described(title: str, target: str) -> list[str]:
-    function = load_function(target)
+def _described(title: str, function: Callable[..., Any]) -> list[str]:
     summary = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split()).replace("``", "`")
-    return ["", f"### {title}", "", f"{summary} In Python: `{target.replace(':', '.')}`.", *_table(function)]
+    return [
+        "",
+        f"### {title}",
+        "",
+        f"{summary} In Python: `{function.__module__}.{function.__name__}`.",
+        *_table(function),
+    ]
 
 
 def _table(function: Callable[..., Any]) -> list[str]:

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from fuzzyseg.data.cleaning import clean_greys
 from fuzzyseg.data.entry import Case, Entry
-from fuzzyseg.data.formats import read_scan
 from fuzzyseg.data.grey import Window, luminance
 from fuzzyseg.data.masks import check_fit, read_masks
+from fuzzyseg.data.prepare import clean_greys
+from fuzzyseg.data.readers.formats import read_scan
 from fuzzyseg.data.scan import Plane, Scan, reading
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Mask

@@ -66,9 +66,9 @@ def download(name: str, folder: Path, archives: Mapping[str, str] | None = None)
     # The report reads the credits above, and should not wait for these imports.
     import pooch
 
-    from fuzzyseg.data.atomic import write_text
-    from fuzzyseg.data.datasets import list_entries
-    from fuzzyseg.data.sheets import write_sheet
+    from fuzzyseg.data.listing.datasets import list_entries
+    from fuzzyseg.data.listing.sheets import write_sheet
+    from fuzzyseg.storage.atomic import write_text
 
     if name not in PUBLIC_SETS:
         raise InputError(f"there is no public set '{name}'; {suggest(name, PUBLIC_SETS)}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from fuzzyseg.stages.fields import Box, Image, Mask, Point, Spacing
-from fuzzyseg.stages.fingerprint import Fingerprints
+from fuzzyseg.stages.learned.fingerprint import Fingerprints
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzyseg.data.formats import KINDS, read_scan, split_name
+from fuzzyseg.data.readers.formats import KINDS, read_scan, split_name
 from fuzzyseg.data.scan import Scan
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Mask
@@ -33,7 +33,7 @@ def read_mask(
 def read_masks(path: str, image: Scan | None = None, labels: Sequence[int] | None = None) -> Mask:
     """Read a mask file as frames by rows by columns. A label volume is turned to lie like ``image``."""
     if KINDS.get(split_name(path)[1]) == "nifti":
-        from fuzzyseg.data import nifti
+        from fuzzyseg.data.readers import nifti
 
         values = nifti.read_labels(path, image)
         return _foreground(path, values, blurred=False) if labels is None else np.isin(values, labels)
@@ -47,7 +47,7 @@ def read_masks(path: str, image: Scan | None = None, labels: Sequence[int] | Non
 
 def holds_label_maps(folder: Path) -> bool:
     """Whether a folder's masks number their classes. If all of them hold only 0 and 1, or 0 and 255, they do not."""
-    from fuzzyseg.data import nifti
+    from fuzzyseg.data.readers import nifti
 
     used: set[float] = set()
     for path in sorted(map(str, folder.iterdir())):

@@ -8,6 +8,7 @@ import secrets
 import zlib
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from platformdirs import user_config_path
 
@@ -17,6 +18,13 @@ STAND_IN = re.compile(r"dicom-patient-[0-9a-f]+")
 SWEEP_FOLDS = 5
 #: Every count of folds from 1 to 20 divides this.
 _FOLD_CYCLE = 232_792_560
+
+
+class Patient(NamedTuple):
+    #: Equal for one person's entries, in whichever dataset.
+    identity: str
+    #: See ``lot_of``.
+    lot: int
 
 
 def lot_of(name: str) -> int:

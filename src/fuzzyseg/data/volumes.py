@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fuzzyseg.data import nifti
 from fuzzyseg.data.entry import Entry
-from fuzzyseg.data.formats import kind_of
+from fuzzyseg.data.readers import nifti
+from fuzzyseg.data.readers.formats import kind_of
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Mask
@@ -22,7 +22,7 @@ def write_volume_mask(entry: Entry, masks: Sequence[Mask], path: Path, *, plane:
     if kind_of(entry.files[0]) == "nifti":
         volume = nifti.like(entry.files[0], stack, plane)
     else:
-        from fuzzyseg.data import dicom
+        from fuzzyseg.data.readers import dicom
 
         with dicom.privately(entry.files[0]):
             affine = dicom.volume_affine([dicom.read_header(file) for file in entry.files])

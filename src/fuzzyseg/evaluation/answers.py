@@ -1,7 +1,6 @@
 """Which method leads, in plain words."""
 
 import math
-from typing import Any
 
 import pandas as pd
 
@@ -10,12 +9,13 @@ from fuzzyseg.evaluation.cases import POOLED
 from fuzzyseg.evaluation.comparisons import Contest, contests, count_unreadable
 from fuzzyseg.evaluation.formats import interval_text, number_text
 from fuzzyseg.evaluation.summary import Row, groups
+from fuzzyseg.experiment.config.methods import Method
 
 WORDS = {"dice": "mean Dice", "correct": "the share correct", "f": "mean F", "recall": "boundary recall"}
 
 
 def conclusions(
-    cases: pd.DataFrame, methods: dict[str, Any], by_readers: bool
+    cases: pd.DataFrame, methods: dict[str, Method], by_readers: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The plain answers, and each sweep's choice. Lesion finders and edge detectors are ranked apart."""
     answers, selection = [], []
@@ -104,11 +104,11 @@ def _notes(contest: Contest, cases: pd.DataFrame) -> list[str]:
     return notes
 
 
-def _left_out(cases: pd.DataFrame, methods: dict[str, Any]) -> tuple[Row, list[str]]:
+def _left_out(cases: pd.DataFrame, methods: dict[str, Method]) -> tuple[Row, list[str]]:
     """Who and what is missing from an answer because a model has seen it."""
     seen = cases[cases["seen"] == 1]
     absent = ~seen["method"].isin(cases.loc[cases["counted"], "method"].unique())
-    names = seen["method"].map(lambda method: methods[method]["sweep"] or method)
+    names = seen["method"].map(lambda method: methods[method].sweep or method)
     sentences = []
     for name, rows in seen[absent].groupby(names[absent], sort=False):
         where = "these patients"

@@ -1,18 +1,17 @@
 """Gather an experiment's scores into one row for each dataset, method and case."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fuzzyseg.experiment.listing import read_facts, read_patients
+from fuzzyseg.data.patients import Patient
+from fuzzyseg.experiment.config.reviews import place_rows
+from fuzzyseg.experiment.config.sections import Design
 from fuzzyseg.experiment.measurements import LESION_COLUMNS
-from fuzzyseg.experiment.readers_files import place_rows
-from fuzzyseg.experiment.store import Reader
-from fuzzyseg.experiment.versions import Versions, merged_versions
-from fuzzyseg.experiment.work import Work
+from fuzzyseg.storage.versions import Versions, merged_versions
 
 #: Held as 1, 0 or NaN, and written as yes, no or nothing.
 FLAGS = ["lesion", "detected", "correct", "assisted", "seen", "synthetic", "pedicle_seen", "volume_lesion"]
@@ -75,34 +74,41 @@ class Scores:
     versions: Versions
 
 
-def collect(work: Work, spec: dict[str, Any]) -> Scores:
-    parts: dict[str, list[pd.DataFrame]] = {"row": [], "lesions": [], "volume": []}
-    facts, patients, versions = [], [], []
-    for dataset, data in spec["datasets"].items():
-        known, people = read_facts(work, data["facts"]), read_patients(work, data["patients"])
-        facts.append(pd.DataFrame(list(known.values()), pd.MultiIndex.from_product([[dataset], known])))
-        patients += [people[case] for case in known]
-        for method, node in data["scores"].items():
-            for shard in data["shards"]:
-                store = Reader(work.store(node, shard))
-                records = store.index
-                versions.append(store.versions)
-                rows = {
-                    "row": [record["row"] | {"synthetic": data["synthetic"]} for record in records],
-                    "lesions": [
-                        {"case": r["row"]["case"], **row} for r in records for row in r.get("lesions", ())
-                    ],
-                    "volume": [record["volume"] for record in records if "volume" in record],
-                }
-                for kind in filter(rows.get, rows):
-                    parts[kind].append(
-                        _typed(pd.DataFrame(rows[kind])).assign(dataset=dataset, method=method)
-                    )
+class Batch(NamedTuple):
+    """Some of one method's scores. A record has a case's ``row``, and may have its ``lesions`` and a ``volume``."""
 
-    cases = _ordered(parts["row"], spec, _ALWAYS)
+    dataset: str
+    method: str
+    records: list[dict[str, Any]]
+    versions: Versions
+
+
+def collect(
+    design: Design,
+    batches: Iterable[Batch],
+    facts: Mapping[str, dict[str, dict[str, str]]],
+    patients: Mapping[str, dict[str, Patient]],
+) -> Scores:
+    """``facts`` holds the sheet's columns; both are by dataset and entry."""
+    parts: dict[str, list[pd.DataFrame]] = {"row": [], "lesions": [], "volume": []}
+    versions = []
+    for dataset, method, records, made_with in batches:
+        versions.append(made_with)
+        synthetic = {"synthetic": design.datasets[dataset].phantoms is not None}
+        rows = {
+            "row": [record["row"] | synthetic for record in records],
+            "lesions": [{"case": r["row"]["case"], **row} for r in records for row in r.get("lesions", ())],
+            "volume": [record["volume"] for record in records if "volume" in record],
+        }
+        for kind in filter(rows.get, rows):
+            parts[kind].append(_typed(pd.DataFrame(rows[kind])).assign(dataset=dataset, method=method))
+
+    cases = _ordered(parts["row"], design, _ALWAYS)
     stages = cases.filter(regex="^seconds_")
     cases["seconds"] = stages.sum(axis=1, min_count=1)
-    known = pd.concat(facts).fillna("")
+    known = pd.concat(
+        {name: pd.DataFrame(list(rows.values()), list(rows)) for name, rows in facts.items()}
+    ).fillna("")
     reserved = {
         *cases.columns,
         *FLAGS,
@@ -113,7 +119,7 @@ def collect(work: Work, spec: dict[str, Any]) -> Scores:
         *EDGE_MEASURES,
     } - {"patient"}
     names = {name: f"sheet_{name}" if name in reserved else name for name in known.columns}
-    identities, lots = zip(*patients, strict=True) if patients else ((), ())
+    identities, lots = zip(*(patients[dataset][entry] for dataset, entry in known.index), strict=True)
     known = known.rename(columns=names).assign(
         unit=pd.factorize(pd.Series(identities), sort=True)[0], lot=lots
     )
@@ -122,11 +128,11 @@ def collect(work: Work, spec: dict[str, Any]) -> Scores:
     cases["seen"] = cases["seen"].groupby([cases["method"], cases["unit"]]).transform("max")
     cases["counted"] = _counted(cases)
     cases["sized"] = _sized(cases)
-    verdicts = _placed_verdicts(cases, spec)
-    by_readers = bool(spec["options"]["verdicts"])
-    cases = _by_readers(cases, verdicts) if by_readers else _by_dice(cases, spec["options"]["correct_dice"])
-    lesions = _ordered(parts["lesions"], spec, ["dataset", "method", "case", *LESION_COLUMNS])
-    volumes = _ordered(parts["volume"], spec, ["dataset", "method", "case"])
+    verdicts = _placed_verdicts(cases, design)
+    by_readers = bool(design.options.verdicts)
+    cases = _by_readers(cases, verdicts) if by_readers else _by_dice(cases, design.options.correct_dice)
+    lesions = _ordered(parts["lesions"], design, ["dataset", "method", "case", *LESION_COLUMNS])
+    volumes = _ordered(parts["volume"], design, ["dataset", "method", "case"])
     return Scores(cases, lesions, volumes, names, verdicts, merged_versions(versions))
 
 
@@ -134,10 +140,10 @@ def _typed(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.astype({name: "str" if name in (*_TEXT, "kind") else float for name in frame.columns})
 
 
-def _ordered(parts: list[pd.DataFrame], spec: dict[str, Any], leading: list[str]) -> pd.DataFrame:
+def _ordered(parts: list[pd.DataFrame], design: Design, leading: list[str]) -> pd.DataFrame:
     """In the config's order, then by case, however the shards were split."""
     frame = pd.concat([_typed(pd.DataFrame(columns=leading)), *parts], ignore_index=True)
-    rank = {"dataset": list(spec["datasets"]), "method": list(spec["methods"])}
+    rank = {"dataset": list(design.datasets), "method": list(design.methods)}
     frame = frame.sort_values(
         ["dataset", "method", "case"],
         key=lambda column: column.map(rank[column.name].index) if column.name in rank else column,
@@ -172,14 +178,14 @@ def _sized(cases: pd.DataFrame) -> pd.Series:
     return both & ~_for_any_method(finds_any & ~both, cases)
 
 
-def _placed_verdicts(cases: pd.DataFrame, spec: dict[str, Any]) -> pd.DataFrame:
+def _placed_verdicts(cases: pd.DataFrame, design: Design) -> pd.DataFrame:
     def fit_to(rows: pd.DataFrame) -> Callable[[dict[str, Any]], int]:
         names, masks = set(rows["case"]), set(zip(rows["case"], rows["mask_id"], strict=True))
         return lambda row: (row["case"] in names) + ((row["case"], row["mask_id"]) in masks)
 
     columns = ["reader", "dataset", "case", "mask_id", "correct"]
-    fits = {str(name): fit_to(rows) for name, rows in cases.groupby("dataset")} if spec["verdicts"] else {}
-    placed = pd.DataFrame(place_rows(spec["verdicts"], fits, spec["other_datasets"]), columns=columns)
+    fits = {str(name): fit_to(rows) for name, rows in cases.groupby("dataset")} if design.verdicts else {}
+    placed = pd.DataFrame(place_rows(design.verdicts, fits, design.other_datasets), columns=columns)
     return placed.astype({"correct": float}).drop_duplicates(columns[:-1], keep="last")
 
 

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from fuzzyseg.data.patients import SWEEP_FOLDS, fold_of
 from fuzzyseg.evaluation import statistics
 from fuzzyseg.evaluation.cases import scored
 from fuzzyseg.evaluation.summary import Row, groups
+from fuzzyseg.experiment.config.methods import Method
 
 #: With more methods than this, only the leader is compared with each of the others.
 MOST_FOR_ALL_PAIRS = 8
@@ -70,7 +70,7 @@ class Contest:
         return rows
 
 
-def contests(cases: pd.DataFrame, methods: dict[str, Any], by_readers: bool) -> Iterator[Contest]:
+def contests(cases: pd.DataFrame, methods: dict[str, Method], by_readers: bool) -> Iterator[Contest]:
     """One for each measure that methods can be compared on, the most telling first."""
     cases = scored(cases)
     cases = cases.assign(correct=cases["credit"].where(cases["lesion"] != 0))
@@ -97,7 +97,7 @@ def count_unreadable(cases: pd.DataFrame) -> Row:
 
 
 def comparisons(
-    cases: pd.DataFrame, by: Sequence[str], methods: dict[str, Any], by_readers: bool
+    cases: pd.DataFrame, by: Sequence[str], methods: dict[str, Method], by_readers: bool
 ) -> pd.DataFrame:
     rows = []
     for keys, group in groups(cases, [key for key in by if key != "method"]):
@@ -117,9 +117,9 @@ def cross_validate(values: pd.DataFrame) -> tuple[pd.Series, list[str]]:
     return scores, chosen
 
 
-def _contenders(values: pd.DataFrame, methods: dict[str, Any]) -> tuple[pd.DataFrame, list[Row]]:
+def _contenders(values: pd.DataFrame, methods: dict[str, Method]) -> tuple[pd.DataFrame, list[Row]]:
     columns, choices = {}, []
-    for name, points in itertools.groupby(values.columns, lambda name: methods[name]["sweep"] or name):
+    for name, points in itertools.groupby(values.columns, lambda name: methods[name].sweep or name):
         if name in values:
             columns[name] = values[name]
             continue

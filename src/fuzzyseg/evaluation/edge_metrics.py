@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from fuzzyseg.stages.edges.common import outline
 from fuzzyseg.stages.fields import Floats, Mask
 
 PRATT_SCALE = 1 / 9
@@ -68,3 +69,19 @@ def edge_scores(found: Mask, truth: Mask, tolerance: float = 2) -> dict[str, flo
         "recall": recall,
         "f": 2 * precision * recall / (precision + recall) if precision > 0 else 0.0,
     }
+
+
+def score_edge_map(
+    found: Mask, reference: Mask | None, area: Mask | None, shows_edges: bool, tolerance: float
+) -> dict[str, float]:
+    """The share of the area that is marked, and the scores that the reference allows."""
+    row: dict[str, float] = {
+        "edge_density": np.count_nonzero(found)
+        / max(found.size if area is None else np.count_nonzero(area), 1)
+    }
+    if reference is None:
+        return row
+    if shows_edges:
+        return row | edge_scores(found, reference, tolerance)
+    # A lesion's outline is only some of an image's edges, so the others are not false.
+    return row | {"recall": edge_scores(found, outline(reference), tolerance)["recall"]}

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fuzzyseg.data.cells import csv_text
+from fuzzyseg.data.listing.cells import csv_text
 
 #: Columns that readers are spared where they hold only this.
 _UNREMARKABLE = {

@@ -1,7 +1,6 @@
 """The papers' own tables, with their published figures beside ours."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,8 @@ from fuzzyseg.data.places import without_places
 from fuzzyseg.evaluation import statistics
 from fuzzyseg.evaluation.cases import POOLED, scored
 from fuzzyseg.evaluation.summary import Row, caveats, groups, outcomes, rates
+from fuzzyseg.experiment.config.methods import Method
+from fuzzyseg.experiment.config.sections import Design
 
 PUBLISHED = "published, private data"
 #: Kim et al. 2021, Table 3: correct and incorrect.
@@ -29,7 +30,7 @@ _TASKS = {
 }
 
 
-def tasks_of(cases: pd.DataFrame, spec: dict[str, Any]) -> dict[str, str]:
+def tasks_of(cases: pd.DataFrame, design: Design) -> dict[str, str]:
     """Whether each dataset is one of ``cyst`` or of ``brain`` scans, as far as its source, its files or else the
     methods say. A paper's figures stand only beside its own task."""
 
@@ -37,16 +38,13 @@ def tasks_of(cases: pd.DataFrame, spec: dict[str, Any]) -> dict[str, str]:
         tasks = {_TASKS.get(str(sign), "") for sign in signs} - {""}
         return tasks.pop() if len(tasks) == 1 else ""
 
-    methods = spec["methods"].values()
-    by_methods = agreed((method["preset"] or "").partition("-")[0] for method in methods) or agreed(
-        sign
-        for method in methods
-        for step in method["steps"]
-        for sign in (step["use"], step["settings"].get("model"))
+    methods = design.methods.values()
+    by_methods = agreed((method.preset or "").partition("-")[0] for method in methods) or agreed(
+        sign for method in methods for step in method.steps for sign in (step.use, step.settings.get("model"))
     )
     tasks = {}
-    for name, data in spec["datasets"].items():
-        source = data["settings"]["phantoms"] or data["settings"]["download"]
+    for name, data in design.datasets.items():
+        source = data.phantoms or data.download
         modalities = set(cases.loc[cases["dataset"] == name, "modality"].dropna()) - {"", "OT"}
         tasks[name] = agreed([source]) if source else agreed(modalities) if modalities else by_methods
         # MRI of a knee is no brain scan.
@@ -55,15 +53,15 @@ def tasks_of(cases: pd.DataFrame, spec: dict[str, Any]) -> dict[str, str]:
     return tasks | {POOLED: agreed(tasks.values()) if all(tasks.values()) else ""}
 
 
-def parameters(cases: pd.DataFrame, methods: dict[str, Any], tasks: dict[str, str]) -> pd.DataFrame:
+def parameters(cases: pd.DataFrame, methods: dict[str, Method], tasks: dict[str, str]) -> pd.DataFrame:
     """Kim et al.'s Table 2: each method's clustering."""
     rows = []
     for name, group in cases.groupby("method", sort=False):
-        for step in methods[name]["steps"]:
-            if step["stage"] == "quantize":
-                settings, readable = step["settings"], group["status"] != "unreadable"
+        for step in methods[name].steps:
+            if step.stage == "quantize":
+                settings, readable = step.settings, group["status"] != "unreadable"
                 rows.append(
-                    {"method": name, "algorithm": without_places(step["use"]), "images": readable.sum()}
+                    {"method": name, "algorithm": without_places(step.use), "images": readable.sum()}
                     | {"clusters": settings.get("clusters"), "weight": settings.get("m")}
                     | {"vigilance": settings.get("vigilance"), "unreadable": (~readable).sum()}
                     | {"clusters_found": group.get("clusters", pd.Series()).mean()}

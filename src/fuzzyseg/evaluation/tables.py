@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from fuzzyseg.data.cells import heading
+from fuzzyseg.data.listing.cells import heading
 from fuzzyseg.errors import InputError, suggest
 from fuzzyseg.evaluation import papers
 from fuzzyseg.evaluation.answers import conclusions
@@ -14,6 +14,7 @@ from fuzzyseg.evaluation.cases import POOLED, Scores, finds_edges, flags_as_word
 from fuzzyseg.evaluation.comparisons import comparisons, reader_agreement
 from fuzzyseg.evaluation.formats import Shown, show, show_across
 from fuzzyseg.evaluation.summary import size_agreement, summarise
+from fuzzyseg.experiment.config.sections import Design
 
 _BY = ["dataset", "method"]
 _INTERVALS = "Brackets hold 95% intervals, with the patient as the unit."
@@ -26,9 +27,9 @@ class Table(NamedTuple):
     shown: Shown
 
 
-def make_tables(scores: Scores, spec: dict[str, Any]) -> list[Table]:
+def make_tables(scores: Scores, design: Design) -> list[Table]:
     """Tables that would be empty are left out."""
-    return [table for table in _tables(scores, spec) if len(table.frame)]
+    return [table for table in _tables(scores, design) if len(table.frame)]
 
 
 def _table(name: str, frame: pd.DataFrame, caption: str) -> Table:
@@ -40,11 +41,11 @@ def _as_in(task: str, number: int, tasks: dict[str, str]) -> str:
     return f", as in {authors}'s Table {number}" if task in tasks.values() else ""
 
 
-def _tables(scores: Scores, spec: dict[str, Any]) -> Iterator[Table]:
-    options, methods = spec["options"], spec["methods"]
+def _tables(scores: Scores, design: Design) -> Iterator[Table]:
+    options, methods = design.options, design.methods
     cases, everything = scores.cases, with_pooled(scores.cases)
-    tasks = papers.tasks_of(cases, spec)
-    answers, selection = conclusions(everything, methods, bool(options["verdicts"]))
+    tasks = papers.tasks_of(cases, design)
+    answers, selection = conclusions(everything, methods, bool(options.verdicts))
     yield _table("answers", answers, "Which method leads, by how much, and whether the data supports it.")
     yield _table("summary", summarise(cases, _BY), _SUMMARY)
     pooled = everything[everything["dataset"] == POOLED]
@@ -62,33 +63,33 @@ def _tables(scores: Scores, spec: dict[str, Any]) -> Iterator[Table]:
     )
     caption = "Readers' verdicts. A verdict lapses when its mask is no longer in this experiment."
     yield _table("readers", reader_agreement(cases, scores.verdicts), caption)
-    yield from _splittable(everything, _BY, "", spec, tasks)
+    yield from _splittable(everything, _BY, "", design, tasks)
 
     columns = {"lesion": "lesion", **scores.sheet_columns}
-    for column in map(heading, options["split_by"]):
+    for column in map(heading, options.split_by):
         if column not in columns:
             raise InputError(
-                f"experiments.{spec['name']}.split_by: no column '{column}'; {suggest(column, columns)}"
+                f"experiments.{design.name}.split_by: no column '{column}'; {suggest(column, columns)}"
             )
         values = flags_as_words(everything[[columns[column]]]).iloc[:, 0].fillna("")
         label = f"by_{column}"
         split, by = everything.assign(**{label: values}), ["dataset", label, "method"]
         suffix = "-by-" + re.sub(r"[^\w-]", "_", column)
         yield _table(f"summary{suffix}", summarise(split, by), _SUMMARY)
-        yield from _splittable(split, by, suffix, spec, tasks)
+        yield from _splittable(split, by, suffix, design, tasks)
 
 
 def _splittable(
-    cases: pd.DataFrame, by: list[str], suffix: str, spec: dict[str, Any], tasks: dict[str, str]
+    cases: pd.DataFrame, by: list[str], suffix: str, design: Design, tasks: dict[str, str]
 ) -> Iterator[Table]:
-    options = spec["options"]
-    by_readers = bool(options["verdicts"])
+    options = design.options
+    by_readers = bool(options.verdicts)
     lesions = cases[~finds_edges(cases)]
     if len(judged := cases if by_readers else lesions):
         rule = (
             "the readers' majority; a mask that is awaiting its verdict counts as wrong"
             if by_readers
-            else f"Dice of at least {options['correct_dice']:g}"
+            else f"Dice of at least {options.correct_dice:g}"
         )
         caption = (
             f"Accuracy of extraction in percent{_as_in('cyst', 3, tasks)}. Correct means {rule}. {_INTERVALS}"
@@ -98,10 +99,10 @@ def _splittable(
     if len(lesions):
         caption = (
             f"Diagnosis by image{_as_in('brain', 1, tasks)}. Of the true positives, tp_on_lesion overlap "
-            f"the lesion and tp_outlined reach Dice {options['correct_dice']:g}. {_INTERVALS}"
+            f"the lesion and tp_outlined reach Dice {options.correct_dice:g}. {_INTERVALS}"
         )
         yield _table(
-            f"diagnosis{suffix}", papers.diagnosis(lesions, by, options["correct_dice"], tasks), caption
+            f"diagnosis{suffix}", papers.diagnosis(lesions, by, options.correct_dice, tasks), caption
         )
         if lesions.duplicated([*by, "unit"]).any():
             caption = "Diagnosis by patient: flagged if any image is."
@@ -113,5 +114,5 @@ def _splittable(
     caption = (
         f"Paired differences, method minus versus. {_INTERVALS} They and p_holm are corrected for all pairs."
     )
-    frame = comparisons(cases, by, spec["methods"], by_readers)
+    frame = comparisons(cases, by, design.methods, by_readers)
     yield Table(f"comparisons{suffix}", frame, show(frame.drop(columns="p", errors="ignore"), caption))

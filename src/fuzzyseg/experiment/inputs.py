@@ -4,21 +4,23 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from fuzzyseg.experiment.loaded import DERIVED, derived
-from fuzzyseg.experiment.store import Reader
-from fuzzyseg.experiment.work import Work
+from fuzzyseg.experiment.fields import DERIVED, derived
+from fuzzyseg.experiment.plan.nodes import Node
+from fuzzyseg.storage.layout import Results
+from fuzzyseg.storage.shard_file import Reader
 
 
 class Inputs:
     """The fields of one shard's cases, by number. Every node's file has the same cases in the same order."""
 
-    def __init__(self, work: Work, node: str, shard: str) -> None:
-        self.spec = work.spec(node)
-        self._sources = self.spec["sources"]
-        nodes = dict.fromkeys([self._sources["shape"], *self.spec.get("timed", ()), *self._sources.values()])
-        self.readers = {name: Reader(work.store(name, shard)) for name in nodes}
+    def __init__(self, results: Results, node: Node, shard: object) -> None:
+        self._sources = node.sources
+        self.readers = {
+            earlier: Reader(results.store(earlier, shard))
+            for earlier in dict.fromkeys([node.load, *node.upstream])
+        }
         #: What was loaded, the reference mask included.
-        self.loaded = self.readers[self._sources["shape"]]
+        self.loaded = self.readers[node.load]
 
     def __len__(self) -> int:
         return len(self.loaded.index)

@@ -1,45 +1,65 @@
 """Every algorithm, by stage and name. Validation, the reference, the CLI and the DAG all follow from this."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from fuzzyseg.stages import (
+    art2,
+    baselines,
+    cyst,
+    fcm,
+    level_set,
+    link,
+    locate,
+    measure,
+    plain,
+    preprocess,
+    spline,
+    stretch,
+    tumour,
+)
+from fuzzyseg.stages.edges import auto, classical, gnf
+from fuzzyseg.training import edge_network, locator
+from fuzzyseg.training import gnf as gnf_training
 
 #: In the order in which they run. The first algorithm of a stage is its default.
-ALGORITHMS: dict[str, dict[str, str]] = {
-    "preprocess": {"enhance": "fuzzyseg.stages.preprocess:enhance"},
+ALGORITHMS: dict[str, dict[str, Callable[..., Any]]] = {
+    "preprocess": {"enhance": preprocess.enhance},
     "stretch": {
-        "trapezoid": "fuzzyseg.stages.stretch:trapezoid",
-        "triangle": "fuzzyseg.stages.stretch:triangle",
+        "trapezoid": stretch.trapezoid,
+        "triangle": stretch.triangle,
     },
     "quantize": {
-        "fcm": "fuzzyseg.stages.fcm:fcm",
-        "art2": "fuzzyseg.stages.art2:art2",
-        "pcm": "fuzzyseg.stages.fcm:pcm",
-        "otsu": "fuzzyseg.stages.baselines:otsu",
-        "multi-otsu": "fuzzyseg.stages.baselines:multi_otsu",
-        "even-bands": "fuzzyseg.stages.plain:even_bands",
+        "fcm": fcm.fcm,
+        "art2": art2.art2,
+        "pcm": fcm.pcm,
+        "otsu": baselines.otsu,
+        "multi-otsu": baselines.multi_otsu,
+        "even-bands": plain.even_bands,
     },
-    "locate": {"network": "fuzzyseg.stages.locate:locate"},
+    "locate": {"network": locate.locate},
     "label": {
-        "upper-centre": "fuzzyseg.stages.cyst:upper_centre",
-        "prominent": "fuzzyseg.stages.tumour:prominent_region",
-        "located": "fuzzyseg.stages.locate:choose_by_map",
-        "whole-cluster": "fuzzyseg.stages.plain:whole_cluster",
+        "upper-centre": cyst.upper_centre,
+        "prominent": tumour.prominent_region,
+        "located": locate.choose_by_map,
+        "whole-cluster": plain.whole_cluster,
     },
     "refine": {
-        "level-set": "fuzzyseg.stages.level_set:level_set",
-        "spline": "fuzzyseg.stages.spline:smooth_outline",
-        "chan-vese": "fuzzyseg.stages.baselines:chan_vese",
+        "level-set": level_set.level_set,
+        "spline": spline.smooth_outline,
+        "chan-vese": baselines.chan_vese,
     },
     "edges": {
-        "gnf": "fuzzyseg.stages.edges.gnf:gnf",
-        "auto": "fuzzyseg.stages.edges.auto:gnf_auto",
-        "sobel": "fuzzyseg.stages.edges.classical:sobel",
-        "zero-crossing": "fuzzyseg.stages.edges.classical:zero_crossing",
-        "canny": "fuzzyseg.stages.edges.classical:canny",
-        "ratio": "fuzzyseg.stages.edges.classical:ratio",
+        "gnf": gnf.gnf,
+        "auto": auto.gnf_auto,
+        "sobel": classical.sobel,
+        "zero-crossing": classical.zero_crossing,
+        "canny": classical.canny,
+        "ratio": classical.ratio,
     },
-    "link": {"overlap": "fuzzyseg.stages.link:link"},
-    "measure": {"sizes": "fuzzyseg.stages.measure:measure"},
+    "link": {"overlap": link.link},
+    "measure": {"sizes": measure.measure},
 }
 
 #: The field that a stage writes when its function returns a bare array.
@@ -73,16 +93,16 @@ ASSISTING_FIELDS = ("seed", "cluster")
 
 
 class Trainer(NamedTuple):
-    target: str
+    train: Callable[..., None]
     #: The algorithm that takes its models.
     serves: str
     suffix: str
 
 
 TRAINERS = {
-    "locator": Trainer("fuzzyseg.training.locator:train", "network", ".onnx"),
-    "gnf": Trainer("fuzzyseg.training.gnf:train", "gnf", ".json"),
-    "edge-network": Trainer("fuzzyseg.training.edge_network:train", "auto", ".onnx"),
+    "locator": Trainer(locator.train, "network", ".onnx"),
+    "gnf": Trainer(gnf_training.train, "gnf", ".json"),
+    "edge-network": Trainer(edge_network.train, "auto", ".onnx"),
 }
 
 PACKAGE = Path(__file__).parents[1]

@@ -1,19 +1,17 @@
 """One stage of one method, and how it is applied. The workflow and ``segment`` both go through here."""
 
-import importlib
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.own_stages import load_function
+from fuzzyseg.experiment.registry import ALGORITHMS
+from fuzzyseg.stages.assisted.seeded import continues, grow_from, holding_seed, look_of, next_seed
 from fuzzyseg.stages.fields import Point
 from fuzzyseg.stages.raster import count_greys
-from fuzzyseg.stages.seeded import continues, grow_from, holding_seed, look_of, next_seed
 
 Fields = dict[str, Any]
 
@@ -26,7 +24,7 @@ class Step:
     stage: str
     #: The algorithm as a config names it.
     use: str
-    #: ``module:function`` or ``/path/file.py:function``.
+    #: For a stage of the user's, where it is found; else empty.
     target: str
     settings: dict[str, Any]
     #: The fields that it reads among those that the method has at this point.
@@ -39,7 +37,11 @@ class Step:
 
     @property
     def is_users(self) -> bool:
-        return ":" in self.use
+        return bool(self.target)
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        return load_function(self.target) if self.is_users else ALGORITHMS[self.stage][self.use]
 
     @property
     def needs(self) -> list[str]:
@@ -52,20 +54,6 @@ class Step:
     def provides(self) -> list[str]:
         """What it writes. New greys from a user's ``preprocess`` get their histogram counted for them."""
         return [*dict.fromkeys([*self.writes, *["histogram"] * (self.stage == "preprocess")])]
-
-
-@cache
-def load_function(target: str) -> Callable[..., Any]:
-    module, _, name = target.rpartition(":")
-    if module.endswith(".py"):
-        # As for a script, the file's neighbours can be imported.
-        path = Path(module)
-        sys.path.insert(0, str(path.parent))
-        loaded = importlib.import_module(path.stem)
-        if Path(loaded.__file__ or "") != path:
-            raise ImportError(f"a module named '{path.stem}' is already in use; rename the file")
-        return getattr(loaded, name)
-    return getattr(importlib.import_module(module), name)
 
 
 def apply(step: Step, fields: Mapping[str, Any]) -> Fields:
@@ -150,5 +138,5 @@ def run_steps(steps: Sequence[Step], cases: Sequence[Fields]) -> None:
 
 
 def _call(step: Step, fields: Mapping[str, Any]) -> Fields:
-    result = load_function(step.target)(**fields, **(step.settings | step.files))
+    result = step.function(**fields, **(step.settings | step.files))
     return dict(zip(step.writes, result if isinstance(result, tuple) else [result], strict=True))

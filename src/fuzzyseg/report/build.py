@@ -1,34 +1,30 @@
-"""The job that writes the report and the review pages."""
+"""Write the report and the review pages."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from fuzzyseg.experiment.outputs import Outputs, publishing
-from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.catalogue import case_list, find_places, review_list
 from fuzzyseg.report.charts import charts
-from fuzzyseg.report.examples import examples
-from fuzzyseg.report.packs import data_address, other_review_pages, review_page
+from fuzzyseg.report.packs import data_address, review_page
 from fuzzyseg.report.page_tables import answers, page_tables
 from fuzzyseg.report.plotting import plotting
 from fuzzyseg.report.provenance import PAPERS, credits_of, provenance_of
-from fuzzyseg.report.study import Figure, Study, read_study
+from fuzzyseg.report.showcase import examples
+from fuzzyseg.report.study import Figure, Study
 from fuzzyseg.report.templating import fill
+from fuzzyseg.storage.ledger import Outputs
 
 
-def build_report(work: Work, key: str) -> None:
-    with publishing(work.results, "report") as outputs, plotting():
-        outputs.claim("report.html")
-        outputs.keep(other_review_pages(work, work.spec(key)["tables"]))
-        sections = [
-            _section(work, read_study(work, key), outputs) for key in work.spec(key)["tables"].values()
-        ]
+def build_report(studies: Iterable[Study], outputs: Outputs) -> None:
+    with plotting():
+        sections = [_section(study, outputs) for study in studies]
         credits = dict.fromkeys(credit for section in sections for credit in section["credits"])
         outputs.write("report.html", fill("report.html", sections=sections, papers=PAPERS, credits=credits))
 
 
-def _section(work: Work, study: Study, outputs: Outputs) -> dict[str, Any]:
+def _section(study: Study, outputs: Outputs) -> dict[str, Any]:
     """Write an experiment's files under report/, and give what the page says of it."""
-    places = find_places(work, study)
+    places = find_places(study)
     review = review_page(study.name)
     outputs.write(review, fill("review.html", name=study.name, data=review_list(study, places)))
 
@@ -36,12 +32,12 @@ def _section(work: Work, study: Study, outputs: Outputs) -> dict[str, Any]:
         outputs.write(file := f"report/figures/{study.name}/{prefix}{figure.name}.svg", figure.svg)
         return {"title": figure.title, "caption": figure.caption, "file": file, "inline": ""}
 
-    shown = examples(work, study, places)
-    named = study.spec["options"]["figures"]
+    shown = examples(study, places)
+    named = study.design.options.figures
     return {
         "name": study.name,
-        "datasets": [study.title(dataset) for dataset in study.spec["datasets"]],
-        "method_count": len(study.spec["methods"]),
+        "datasets": [study.title(dataset) for dataset in study.design.datasets],
+        "method_count": len(study.design.methods),
         "answers": answers(study),
         "unreadable": study.digest["unreadable"],
         "trained_on": list(study.cases.loc[study.cases["seen"] == 1, "method"].unique()),

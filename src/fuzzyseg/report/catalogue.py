@@ -5,20 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fuzzyseg.experiment.store import Reader
-from fuzzyseg.experiment.work import Work
-from fuzzyseg.report.packs import PACK_SIZE, pack_prefix
+from fuzzyseg.report.packs import PACK_SIZE
 from fuzzyseg.report.study import CASE, Study, measure_of
 from fuzzyseg.report.styles import REFERENCE
+from fuzzyseg.storage.shard_file import Reader
 
 
-def find_places(work: Work, study: Study) -> pd.DataFrame:
+def find_places(study: Study) -> pd.DataFrame:
     """Give each case's ``shard``, its ``place`` in that shard, and the checksum of its ``pixels``."""
     rows = [
-        (dataset, record["case"], shard, place, record.get("pixels", 0))
-        for dataset, data in study.spec["datasets"].items()
-        for shard in data["shards"]
-        for place, record in enumerate(Reader(work.store(data["load"], shard)).index)
+        (dataset, record["case"], shard.key, place, record.get("pixels", 0))
+        for dataset, data in study.data.items()
+        for shard in data.shards
+        for place, record in enumerate(Reader(study.results.store(data.load, shard)).index)
     ]
     return pd.DataFrame(rows, columns=[*CASE, "shard", "place", "pixels"]).set_index(CASE).sort_index()
 
@@ -38,8 +37,12 @@ def _locator(study: Study, places: pd.DataFrame) -> dict[str, Any]:
     return {
         "packSize": PACK_SIZE,
         "sources": [
-            {"dataset": name, "pictures": pack_prefix(data["pictures"]), "synthetic": data["synthetic"]}
-            for name, data in study.spec["datasets"].items()
+            {
+                "dataset": name,
+                "pictures": data.pictures.key,
+                "synthetic": bool(study.design.datasets[name].phantoms),
+            }
+            for name, data in study.data.items()
         ],
         "dataset": _coded(places.index.get_level_values("dataset")),
         "case": places.index.get_level_values("case").tolist(),
@@ -60,7 +63,7 @@ def case_list(study: Study, places: pd.DataFrame) -> dict[str, Any]:
                 "name": name,
                 "style": style._asdict(),
                 "measure": measure_of(rows),
-                "masks": [pack_prefix(data["scores"][name]) for data in study.spec["datasets"].values()],
+                "masks": [data.scores[name].key for data in study.data.values()],
                 "score": _thousandths(rows["case_score"]),
                 "merit": _thousandths(rows["merit"]),
                 "correct": rows["correct"].fillna(-1).astype(int).tolist(),
@@ -99,9 +102,9 @@ def review_list(study: Study, places: pd.DataFrame) -> dict[str, Any]:
     masks = study.cases.loc[study.cases["status"] == "ok", [*keys, "method"]].drop_duplicates(keys)
     masks = masks.iloc[pd.util.hash_pandas_object(masks[keys], index=False).argsort()]
     nodes = {
-        (dataset, method): pack_prefix(node)
-        for dataset, data in study.spec["datasets"].items()
-        for method, node in data["scores"].items()
+        (dataset, method): node.key
+        for dataset, data in study.data.items()
+        for method, node in data.scores.items()
     }
     return _locator(study, places) | {
         "experiment": study.name,

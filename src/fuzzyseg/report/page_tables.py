@@ -48,7 +48,7 @@ def _arranged(study: Study, name: str) -> dict[str, Any]:
     published = [PUBLISHED in row[0] for row in table["rows"]]
     columns, notes = [], []
     for heading, *cells in zip(table["header"], *table["rows"], strict=True):
-        is_name = heading in study.spec["methods"] or PUBLISHED in heading
+        is_name = heading in study.design.methods or PUBLISHED in heading
         words = heading if is_name else _HEADINGS.get(heading, heading.replace("_", " ").capitalize())
         own = {cell for cell, theirs in zip(cells, published, strict=True) if not theirs}
         if heading in _NOTED and not is_name and len(own) == 1:

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from fuzzyseg.data.downloads import PUBLIC_SETS
-from fuzzyseg.experiment.keys import file_digest
+from fuzzyseg.experiment.plan.keys import file_digest
 from fuzzyseg.report.study import Study
 
 PAPERS = (
@@ -38,12 +38,10 @@ def provenance_of(study: Study) -> dict[str, Any]:
 
 
 def credits_of(study: Study) -> list[str]:
-    spec = study.spec
-    downloads = [data["settings"]["download"] for data in spec["datasets"].values()]
-    models = [
-        step["settings"].get("model") for method in spec["methods"].values() for step in method["steps"]
-    ]
-    shipped = [name for name in _MODEL_CREDITS if name in models and name not in spec["models"]]
+    design = study.design
+    downloads = [dataset.download for dataset in design.datasets.values()]
+    models = [step.settings.get("model") for method in design.methods.values() for step in method.steps]
+    shipped = [name for name in _MODEL_CREDITS if name in models and name not in design.models]
     return [
         *(PUBLIC_SETS[name].credit for name in downloads if name),
         *(credit for name in shipped for credit in _MODEL_CREDITS[name]),

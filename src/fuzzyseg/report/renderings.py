@@ -8,9 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.data.png import encode_colour, encode_flat
-from fuzzyseg.experiment.inputs import Inputs
-from fuzzyseg.experiment.store import writing
-from fuzzyseg.experiment.work import Work
 from fuzzyseg.report.overlay import draw_overlay
 from fuzzyseg.stages.regions import regions
 
@@ -41,11 +38,3 @@ def render(fields: Mapping[str, Any], style: str) -> dict[str, bytes]:
         outlines = {"format": 1, "lesions": polygons, "pedicle": fields.get("pedicle")}
         files["outlines.json"] = json.dumps(outlines).encode()
     return files
-
-
-def render_shard(work: Work, node: str, shard: str) -> None:
-    inputs = Inputs(work, node, shard)
-    with writing(work.store(node, shard)) as store:
-        for case, loaded in enumerate(inputs.loaded.index):
-            files = {} if inputs.fault(case) else render(inputs.fields(case), inputs.spec["style"])
-            store.add({"case": loaded["case"], **files})

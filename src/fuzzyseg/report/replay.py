@@ -1,17 +1,14 @@
 """One case's way through a method: as the workflow stored it, and again with one stage changed."""
 
-from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
-from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.isolation import Isolated
-from fuzzyseg.experiment.job import with_trained_model
-from fuzzyseg.experiment.registry import ALGORITHMS
+from fuzzyseg.experiment.own_models import steps_by_entry
+from fuzzyseg.experiment.plan.nodes import Score, Stage
 from fuzzyseg.experiment.steps import Fields, Step, run_steps
-from fuzzyseg.experiment.store import Reader
-from fuzzyseg.experiment.work import Work
+from fuzzyseg.storage.layout import Results
+from fuzzyseg.storage.shard_file import Reader
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ class Trace:
         number = self._number(stage)
         step = self.steps[number]
         if step.use != use:
-            step = replace(step, use=use, target=ALGORITHMS[stage][use], settings={})
+            step = replace(step, use=use, target="", settings={})
         return rerun([step, *self.steps[number + 1 :]], self.states[number])
 
     def _number(self, stage: str) -> int:
@@ -48,17 +45,18 @@ class Trace:
 def rerun(steps: list[Step], fields: Fields) -> Fields:
     """Run steps as far as the mask of a single picture."""
     steps = [step for step in steps if step.stage not in ("link", "measure")]
-    run = partial(_fields_after, steps)
-    if not any(step.is_users for step in steps):
-        return run(fields)
-    with closing(Isolated(run)) as elsewhere:
-        return elsewhere(fields)
+    run = users_process if any(step.is_users for step in steps) else _fields_after
+    return run((steps, fields))
 
 
-def _fields_after(steps: list[Step], fields: Fields) -> Fields:
-    fields = fields | {"slice_mm": None}
+def _fields_after(task: tuple[list[Step], Fields]) -> Fields:
+    steps, fields = task[0], task[1] | {"slice_mm": None}
     run_steps(steps, [fields])
     return fields
+
+
+#: It starts at the first call, and the report's job closes it.
+users_process = Isolated(_fields_after)
 
 
 def with_setting(step: Step, name: str, value: Any) -> Step:
@@ -69,14 +67,11 @@ def stored_fields(reader: Reader, place: int) -> Fields:
     return {name: reader.get(place, name) for name in reader.index[place]}
 
 
-def read_trace(work: Work, method: str, score: str, shard: str, place: int, loaded: Fields) -> Trace:
+def read_trace(results: Results, method: str, score: Score, shard: str, place: int, loaded: Fields) -> Trace:
     """The method must have dealt with the case. ``loaded`` is what it started from."""
     steps, states = [], [loaded]
-    for node in work.spec(score)["timed"]:
-        spec = work.spec(node)
-        step = Step(**spec["step"])
-        if "training" in spec:
-            step, _ = with_trained_model(step, Inputs(work, node, shard), work)(place)
-        steps.append(step)
-        states.append(states[-1] | stored_fields(Reader(work.store(node, shard)), place))
+    for node in score.chain:
+        assert isinstance(node, Stage)
+        steps.append(steps_by_entry(results, node)(loaded["entry"])[0])
+        states.append(states[-1] | stored_fields(Reader(results.store(node, shard)), place))
     return Trace(method, steps, states)

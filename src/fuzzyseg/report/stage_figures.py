@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyseg.experiment.config.methods import Method
 from fuzzyseg.experiment.steps import Fields, Step
 from fuzzyseg.report.membership_plots import membership_plots
 from fuzzyseg.report.panels import Canvas, Panel
@@ -21,7 +22,7 @@ _LINES = "The solid orange line is what was found; the dotted white one is the r
 
 
 def stage_figures(
-    canvas: Canvas, traces: list[Trace], methods: dict[str, Any], caveats: dict[str, set[str]]
+    canvas: Canvas, traces: list[Trace], methods: dict[str, Method], caveats: dict[str, set[str]]
 ) -> Iterator[Figure]:
     """A strip for each distinct chain of stages; the others for the first method that they apply to.
 
@@ -60,10 +61,10 @@ def stage_figures(
             print(f"{canvas.footer}: a figure is left out ({draw.__name__}): {error!r}", file=sys.stderr)
 
 
-def _without_speckle(method: dict[str, Any]) -> str:
+def _without_speckle(method: Method) -> str:
     """Points of a sweep that differ only in their speckle are one detector."""
-    point = [f"{name}={value}" for name, value in method["point"].items() if "speckle" not in name]
-    return " ".join([method["sweep"] or method["name"], *point])
+    point = [f"{name}={value}" for name, value in method.point.items() if "speckle" not in name]
+    return " ".join([method.sweep or method.name, *point])
 
 
 def _greys(shares: np.ndarray) -> np.ndarray:

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fuzzyseg.data.cells import heading
-from fuzzyseg.evaluation.cases import collect, scored
-from fuzzyseg.experiment.work import DIGEST, Work
+from fuzzyseg.data.listing.cells import heading
+from fuzzyseg.evaluation.cases import Scores, scored
+from fuzzyseg.experiment.config.methods import Method
+from fuzzyseg.experiment.config.sections import Design
+from fuzzyseg.experiment.plan.specs import DatasetPlan, ExperimentPlan
 from fuzzyseg.report.styles import Style, style_of
+from fuzzyseg.storage.layout import DIGEST, Results
 
 #: The columns that name a case.
 CASE = ["dataset", "case"]
@@ -30,8 +33,10 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    spec: dict[str, Any]
-    folder: Path
+    design: Design
+    #: Where each dataset's intermediate files are.
+    results: Results
+    data: dict[str, DatasetPlan]
     digest: dict[str, Any]
     #: The rows of cases.csv, with each one's ``merit``: 0 at worst, 1 at best, and NaN where nobody knows.
     cases: pd.DataFrame
@@ -42,7 +47,11 @@ class Study:
 
     @property
     def name(self) -> str:
-        return self.spec["name"]
+        return self.design.name
+
+    @property
+    def folder(self) -> Path:
+        return self.results.path / self.name
 
     @cached_property
     def assisted(self) -> set[str]:
@@ -55,23 +64,29 @@ class Study:
         return pd.read_csv(self.folder / f"{name}.csv", dtype=text, keep_default_na=False, na_values="")
 
     def title(self, dataset: str) -> str:
-        return f"{dataset} (synthetic)" if self.spec["datasets"][dataset]["synthetic"] else dataset
+        return f"{dataset} (synthetic)" if self.design.datasets[dataset].phantoms else dataset
 
 
-def read_study(work: Work, key: str) -> Study:
-    spec = work.spec(key)
-    scores, folder = collect(work, spec), work.results / spec["name"]
-    cases = scores.cases
+def make_study(results: Results, experiment: ExperimentPlan, scores: Scores) -> Study:
+    design, cases = experiment.design, scores.cases
     cases["case_score"] = reduce(pd.Series.fillna, (cases[name] for name in MEASURES if name in cases))
-    first, second = ("correct", "case_score") if spec["options"]["verdicts"] else ("case_score", "correct")
+    first, second = ("correct", "case_score") if design.options.verdicts else ("case_score", "correct")
     cases["merit"] = cases[first].fillna(cases[second]).mask(cases["status"].isin(["failed", "missing"]), 0.0)
     splits = {
         column: scores.sheet_columns[column]
-        for column in map(heading, spec["options"]["split_by"])
+        for column in map(heading, design.options.split_by)
         if column in scores.sheet_columns
     }
-    styles = {name: style_of(number) for number, name in enumerate(_shown(cases, spec["methods"]))}
-    return Study(spec, folder, json.loads((folder / DIGEST).read_bytes()), cases, styles, splits)
+    styles = {name: style_of(number) for number, name in enumerate(_shown(cases, design.methods))}
+    return Study(
+        design,
+        results,
+        experiment.data,
+        json.loads((results.path / design.name / DIGEST).read_bytes()),
+        cases,
+        styles,
+        splits,
+    )
 
 
 def measure_of(rows: pd.DataFrame) -> str:
@@ -79,8 +94,8 @@ def measure_of(rows: pd.DataFrame) -> str:
     return next((word for name, word in MEASURES.items() if name in rows and rows[name].count()), "")
 
 
-def _shown(cases: pd.DataFrame, methods: dict[str, Any]) -> list[str]:
+def _shown(cases: pd.DataFrame, methods: dict[str, Method]) -> list[str]:
     if len(methods) <= MOST_SHOWN:
         return list(methods)
     merits = scored(cases).groupby("method")["merit"].mean().reindex(list(methods)).fillna(-1)
-    return list(merits.groupby(lambda name: methods[name]["sweep"] or name, sort=False).idxmax())
+    return list(merits.groupby(lambda name: methods[name].sweep or name, sort=False).idxmax())

@@ -15,9 +15,9 @@ MOST_CURVES = 12
 def sweep_charts(study: Study) -> Iterator[Figure]:
     """The setting with the most values lies along the axis. Sweeps that have the same one share a chart."""
     sweeps: dict[str, dict[str, Any]] = {}
-    for name, method in study.spec["methods"].items():
-        if method["sweep"]:
-            sweeps.setdefault(method["sweep"], {})[name] = method["point"]
+    for name, method in study.design.methods.items():
+        if method.sweep:
+            sweeps.setdefault(method.sweep, {})[name] = method.point
     curves: dict[str, dict[str, dict[str, Any]]] = {}
     for sweep, points in sweeps.items():
         settings = pd.DataFrame(list(points.values()), dtype=object).map(str)
@@ -42,9 +42,9 @@ def _chart(study: Study, across: str, lines: dict[str, dict[str, Any]]) -> str:
     summary = study.table("summary")
     summary = summary[summary["method"].isin([name for points in lines.values() for name in points])]
     words = MEASURES | {"correct": "Share correct"}
-    order = ["correct", *MEASURES] if study.spec["options"]["verdicts"] else list(words)
+    order = ["correct", *MEASURES] if study.design.options.verdicts else list(words)
     blocks = {}
-    for dataset in study.spec["datasets"]:
+    for dataset in study.design.datasets:
         block = summary[summary["dataset"] == dataset].set_index("method")
         if measure := next((name for name in order if name in block and block[name].count()), None):
             blocks[dataset] = measure, block[[measure, f"{measure}_low", f"{measure}_high"]]

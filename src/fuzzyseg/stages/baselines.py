@@ -3,8 +3,8 @@
 from typing import Annotated
 
 import numpy as np
+import skimage
 from annotated_types import Ge, Interval
-from skimage import filters, segmentation
 
 from fuzzyseg.stages.clusters import Clusters, crisp_clusters, occupied_greys, stretched_greys
 from fuzzyseg.stages.fields import LEVELS, Floats, Histogram, Image, Mask, Table
@@ -14,7 +14,7 @@ from fuzzyseg.stages.raster import depth_inside, paint, trace, window_around
 def otsu(histogram: Histogram, table: Table | None = None) -> Clusters:
     """Two classes, split at Otsu's threshold."""
     greys, counts = occupied_greys(histogram, table)
-    cuts = [filters.threshold_otsu(hist=(counts, greys))] if len(greys) > 1 else []
+    cuts = [skimage.filters.threshold_otsu(hist=(counts, greys))] if len(greys) > 1 else []
     return _split(greys, counts, np.array(cuts), table)
 
 
@@ -32,7 +32,7 @@ def multi_otsu(
     if len(greys) > clusters:
         # The search takes bins to be evenly spaced, so the empty ones are put back.
         shares = np.bincount(greys.astype(int), counts, LEVELS) / counts.sum()
-        cuts = filters.threshold_multiotsu(classes=clusters, hist=(shares, np.arange(LEVELS)))
+        cuts = skimage.filters.threshold_multiotsu(classes=clusters, hist=(shares, np.arange(LEVELS)))
     return _split(greys, counts, cuts, table)
 
 
@@ -57,7 +57,7 @@ def chan_vese(
     if start.all() or np.ptp(image[window]) == 0:
         return mask
     signed_depth = depth_inside(start) - depth_inside(~start)
-    found = segmentation.chan_vese(
+    found = skimage.segmentation.chan_vese(
         image[window], mu, max_num_iter=iterations, init_level_set=signed_depth / signed_depth.max()
     )
     # The model splits the whole window in two; only the parts that grew from the mask are the lesion.

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from annotated_types import Interval
 
+from fuzzyseg.stages.assisted.picked import on_grid, picked_cluster
 from fuzzyseg.stages.fields import Floats, Image, Mask, Point, Table
-from fuzzyseg.stages.picked import on_grid, picked_cluster
 from fuzzyseg.stages.raster import (
     Contour,
     depth_inside,

@@ -12,10 +12,10 @@ from annotated_types import Interval
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Box, Floats, Image, Mask, ModelFile, Point
-from fuzzyseg.stages.fingerprint import Fingerprints, decode, is_known
-from fuzzyseg.stages.onnx_model import open_session
+from fuzzyseg.stages.learned.fingerprint import Fingerprints, decode, is_known
+from fuzzyseg.stages.learned.onnx_model import open_session
+from fuzzyseg.stages.learned.views import close_up_box, content_box, crop, resample
 from fuzzyseg.stages.raster import Contour, paint, signed_distance, trace
-from fuzzyseg.stages.views import close_up_box, content_box, crop, resample
 
 FORMAT = "fuzzyseg-locator-1"
 #: The side of ``lesion_map``.

@@ -55,8 +55,8 @@ def measure(
     pockets: list[Region] = []
     path, confidence = None, 0.0
     if found and (daughters or pedicle):
-        from fuzzyseg.stages.daughters import find_daughters
-        from fuzzyseg.stages.surroundings import surroundings
+        from fuzzyseg.stages.anatomy.daughters import find_daughters
+        from fuzzyseg.stages.anatomy.surroundings import surroundings
 
         around = surroundings(found[0], original, area, spacing)
         if around:
@@ -67,7 +67,7 @@ def measure(
                 pockets = around.to_regions(fluid_pockets)
                 apart |= fluid_pockets
             if pedicle:
-                from fuzzyseg.stages.pedicle import trace_pedicle
+                from fuzzyseg.stages.anatomy.pedicle import trace_pedicle
 
                 tract = trace_pedicle(around, fluid_pockets, min_pedicle_mm, min_confidence)
                 if tract:

@@ -8,10 +8,10 @@ import numpy as np
 from annotated_types import Interval
 
 from fuzzyseg.errors import InputError
-from fuzzyseg.stages import fingerprint
 from fuzzyseg.stages.edges.auto import FORMAT
 from fuzzyseg.stages.edges.common import outline
 from fuzzyseg.stages.fields import Image
+from fuzzyseg.stages.learned import fingerprint
 from fuzzyseg.training.common import require
 from fuzzyseg.training.edge_practice import SIZE, practice_scene, ridge
 from fuzzyseg.training.example import Example

@@ -8,12 +8,12 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from fuzzyseg.data.atomic import write_text
 from fuzzyseg.data.phantoms.brain import brain_slice
 from fuzzyseg.data.phantoms.scenes import edge_scene
 from fuzzyseg.data.phantoms.shapes import Phantom
 from fuzzyseg.data.phantoms.wrist import wrist_scan
 from fuzzyseg.errors import InputError
+from fuzzyseg.storage.atomic import write_text
 
 Kind = Literal["wrist", "brain", "edges", "edges-correlated"]
 

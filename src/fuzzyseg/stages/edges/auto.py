@@ -9,8 +9,8 @@ from annotated_types import Interval
 
 from fuzzyseg.stages.edges.common import Density, Hysteresis, choose_edges, crest_tracer, fill_outside
 from fuzzyseg.stages.fields import Floats, Image, Mask, ModelFile
-from fuzzyseg.stages.fingerprint import Fingerprints, decode, is_known
-from fuzzyseg.stages.onnx_model import open_session
+from fuzzyseg.stages.learned.fingerprint import Fingerprints, decode, is_known
+from fuzzyseg.stages.learned.onnx_model import open_session
 
 FORMAT = "fuzzyseg-edges-1"
 #: The network's coarsest grid, in pixels. Its input is padded to a multiple of this.

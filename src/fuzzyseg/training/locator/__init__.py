@@ -8,7 +8,7 @@ import numpy as np
 from annotated_types import Interval
 
 from fuzzyseg.errors import InputError
-from fuzzyseg.stages import fingerprint
+from fuzzyseg.stages.learned import fingerprint
 from fuzzyseg.stages.locate import map_lesion, open_locator
 from fuzzyseg.training.common import require
 from fuzzyseg.training.example import Example

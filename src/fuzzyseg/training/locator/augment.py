@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from fuzzyseg.data.phantoms.scenes import smooth_field
 from fuzzyseg.stages.fields import Floats, Image, Mask
-from fuzzyseg.stages.views import CLOSE_UP_LEAST, close_up_span, content_box, crop, resample
+from fuzzyseg.stages.learned.views import CLOSE_UP_LEAST, close_up_span, content_box, crop, resample
 from fuzzyseg.training.common import log_uniform
 
 

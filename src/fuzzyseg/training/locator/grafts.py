@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from fuzzyseg.stages.fields import Floats, Image
-from fuzzyseg.stages.views import resample
+from fuzzyseg.stages.learned.views import resample
 from fuzzyseg.training.locator.augment import Scan
 
 #: Matches are sought on a grid of this side, this far from the tumour's own place, in this many slices.

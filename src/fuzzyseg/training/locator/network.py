@@ -10,6 +10,7 @@ from fuzzyseg.errors import InputError
 
 #: ImageNet weights under the Apache 2.0 licence. The encoder's layers carry the names used in that file.
 PRETRAINED = "timm/efficientnet_b0.ra_in1k"
+REVISION = "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a"
 #: Channels, kernel, stride and number of blocks of each stage.
 STAGES = ((16, 3, 1, 1), (24, 3, 2, 2), (40, 5, 2, 2), (80, 3, 2, 3), (112, 5, 1, 3), (192, 5, 2, 4))
 STEM = 32
@@ -122,7 +123,7 @@ def pretrained() -> Network:
     from safetensors.torch import load_file
 
     try:
-        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors", revision=REVISION))
     except OSError as error:
         raise InputError(
             f"cannot download the ImageNet weights {PRETRAINED} ({error}); "

@@ -1,0 +1,114 @@
+"""From the command's arguments to its output folder."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import yaml
+
+from fuzzyseg.api import checked_spacing
+from fuzzyseg.commands.segment.entry import Result, method_of, segment_entry
+from fuzzyseg.commands.segment.folder import SegmentFolder
+from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.listing.datasets import entries_from_paths
+from fuzzyseg.data.scan import Plane
+from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.config.yaml_file import load_yaml
+from fuzzyseg.runner.tuning import tune_job
+from fuzzyseg.storage.ledger import publishing, take_notices
+
+
+def main(
+    inputs: list[Path],
+    method: str | None,
+    out: Path,
+    seed: tuple[int, ...] | None,
+    spacing: float | None,
+    plane: Plane,
+    daughters: bool,
+    pedicle: bool,
+    changes: list[str],
+    cores: int | None,
+) -> int:
+    changes = changes + [
+        f"measure.{name}=yes" for name, on in (("daughters", daughters), ("pedicle", pedicle)) if on
+    ]
+    changed = _parse_changes(changes)
+    stages = json.dumps(changed, default=str)
+    if method:
+        method_of(method, stages)
+    sizes = checked_spacing(spacing)
+    point, depth = (seed[0], seed[1]) if seed else None, seed[2] if seed and len(seed) == 3 else None
+    entries = [
+        replace(entry, seed=point, seed_z=depth, spacing=sizes) for entry in entries_from_paths(inputs)
+    ]
+    if seed and len(entries) != 1:
+        raise InputError(f"--seed is a point in one image, but {len(entries)} were given")
+
+    problems, notes = [], {""}
+    with publishing(out, "segmented", keep_others=True) as outputs:
+        folder = SegmentFolder(outputs, entries)
+        function = partial(segment_entry, preset=method, stages=stages, plane=plane)
+        # A user's stage may take its process down.
+        results = _results(
+            function, folder.entries, cores, isolated=any(":" in str(c.get("use")) for c in changed.values())
+        )
+        try:
+            for entry, result in zip(folder.entries, results, strict=True):
+                if result.note not in notes:
+                    notes.add(result.note)
+                    print(result.note)
+                if result.problem:
+                    problems.append(result.problem)
+                else:
+                    folder.add(entry, result)
+        finally:
+            folder.write_tables()
+    for notice in take_notices(out):
+        print(notice)
+    print(f"Segmented {len(entries) - len(problems)} of {len(entries)}; the results are in {out}", flush=True)
+    if problems:
+        print(f"Left out ({len(problems)}):", *problems, sep="\n", file=sys.stderr)
+    return 1 if problems else 0
+
+
+def _parse_changes(changes: list[str]) -> dict[str, Any]:
+    stages: dict[str, Any] = {}
+    for change in changes:
+        key, equals, text = change.partition("=")
+        stage, _, setting = key.partition(".")
+        try:
+            value = load_yaml(text)
+        except yaml.YAMLError:
+            equals = ""
+        if not equals:
+            raise InputError(f"--set {change}: expected STAGE.KEY=VALUE or STAGE=ALGORITHM")
+        stages[stage] = stages.get(stage, {}) | (
+            value if isinstance(value, dict) and not setting else {setting or "use": value}
+        )
+    return stages
+
+
+def _results(
+    function: Callable[[Entry], Result], entries: list[Entry], cores: int | None, isolated: bool
+) -> Iterable[Result]:
+    # Unlike the system's count, OpenCV's heeds what a cluster or a container allows.
+    cores = max(cores or cv2.getNumberOfCPUs(), 1)
+    if len(entries) == 1 and not isolated:
+        tune_job(cores)
+        return [function(entries[0])]
+    from tqdm import tqdm
+
+    from fuzzyseg.commands.segment.parallel import map_on_cores
+
+    results = map_on_cores(function, entries, cores, _crashed, isolated)
+    return tqdm(results, total=len(entries), unit="file", disable=None, delay=1, leave=False)
+
+
+def _crashed(entry: Entry, cause: str) -> Result:
+    return Result(problem=f"{entry.files[0]}: {cause}")

@@ -1,0 +1,192 @@
+"""Read and write sample sheets."""
+
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.listing.cells import Row, csv_text, read_table, to_number, truth
+from fuzzyseg.data.listing.finder import Finder
+from fuzzyseg.data.listing.headers import group_series, read_headers
+from fuzzyseg.data.listing.sources import STANDARD_COLUMNS, Source, complete
+from fuzzyseg.data.readers.formats import SUPPORTED, kind_of
+from fuzzyseg.errors import InputError
+from fuzzyseg.stages.fields import Spacing
+from fuzzyseg.storage.atomic import write_text
+
+# What R, pandas and spreadsheets write for a missing value. In an id it is text like any other.
+_MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-"))
+_BETWEEN_SPACINGS = re.compile(r"\s*[x×|\\;]\s*|,?\s+")
+
+
+def read_sheet(path: Path) -> list[Source]:
+    """Read every row, noting each one's problems."""
+    root = os.path.dirname(os.path.abspath(path))
+    finder = Finder(root)
+    rows = read_table(path, ["image"])
+    if not rows:
+        raise InputError(f"{path}: the sheet lists no images")
+    sources = [_parse(row, finder) for row in rows]
+    kinds = {file: kind_of(file) for source in sources for file in source.files}
+    headers = read_headers(kinds, os.path.abspath(path))
+    series: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+    for source in sources:
+        if source.files == (source.path,):
+            if not kinds[source.path]:
+                source.problems += (f"{source.path} is not a {SUPPORTED} file",)
+        elif not source.problems:
+            if source.files not in series:
+                series[source.files] = group_series([f for f in source.files if kinds[f] == "dicom"], headers)
+            _pick_series(source, series[source.files])
+    complete(sources, headers, root)
+    return sources
+
+
+def _pick_series(source: Source, groups: list[tuple[str, ...]]) -> None:
+    groups = [group for group in groups if source.path in group] or groups
+    if len(groups) == 1:
+        source.files = groups[0]
+    else:
+        source.problems += (
+            f"{source.path} holds {len(groups)} DICOM series or separate images, not one; "
+            "'fuzzyseg init' writes a row for each",
+        )
+
+
+def _parse(row: Row, finder: Finder) -> Source:
+    problems: list[str] = []
+    for column, text in row.items():
+        # Ids and groups that look the same must be the same.
+        if not text.isascii() and column not in ("case", "image", "mask"):
+            row[column] = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    path, is_file = finder.find(row["image"])
+    source = Source(path, cells=row, row=row.number)
+    if not row["image"]:
+        source.path = f"row {row.number}"
+        problems.append("'image' is empty")
+    elif is_file is None:
+        problems.append(f"the image {path} does not exist")
+    elif not is_file:
+        source.files = finder.files(path)
+    elif _flag(row, "whole_series", problems):
+        source.files = finder.files(os.path.dirname(path))
+    else:
+        source.files = (path,)
+    if _value(row, "mask"):
+        masks = [finder.find(text.strip()) for text in row["mask"].split("|") if text.strip()]
+        if len(masks) > 1 and (whole := finder.find(row["mask"]))[1]:
+            masks = [whole]
+        source.masks = tuple(mask for mask, _ in masks)
+        for mask, is_file in masks:
+            if not is_file:
+                problems.append(f"the mask {mask} {'does not exist' if is_file is None else 'is a folder'}")
+    source.lesion = _flag(row, "lesion", problems)
+    source.spacing = _spacing(row, problems)
+    source.frame = _whole_number(row, "frame", 1, problems)
+    source.cluster = _whole_number(row, "cluster", 1, problems)
+    source.seed = _seed(row, problems)
+    source.seed_z = _whole_number(row, "seed_z", 1, problems)
+    source.problems = tuple(problems)
+    return source
+
+
+def _value(row: Row, column: str) -> str:
+    text = row.get(column)
+    return text if text and text.lower() not in _MISSING else ""
+
+
+def _flag(row: Row, column: str, problems: list[str]) -> bool | None:
+    text = _value(row, column)
+    flag = truth(text)
+    if text and flag is None:
+        problems.append(f"'{column}' must be yes, no or empty, not '{text}'")
+    return flag
+
+
+def _whole_number(row: Row, column: str, least: int, problems: list[str]) -> int | None:
+    if not (text := _value(row, column)):
+        return None
+    number = to_number(text)
+    if number.is_integer() and number >= least:
+        return int(number)
+    problems.append(f"'{column}' must be a whole number, counted from {least}, not '{text}'")
+    return None
+
+
+def _seed(row: Row, problems: list[str]) -> tuple[int, int] | None:
+    texts = _value(row, "seed_x"), _value(row, "seed_y")
+    if not any(texts):
+        return None
+    x, y = map(to_number, texts)
+    if 0 <= x < math.inf and 0 <= y < math.inf:
+        return round(x), round(y)
+    problems.append(
+        f"'seed_x' and 'seed_y' must both be pixels, counted from 0, not '{texts[0]}' and '{texts[1]}'"
+    )
+    return None
+
+
+def _spacing(row: Row, problems: list[str]) -> Spacing | None:
+    if not (text := _value(row, "spacing_mm")):
+        return None
+    sizes = [to_number(part) for part in _BETWEEN_SPACINGS.split(text.lower().removesuffix("mm").strip())]
+    if len(sizes) <= 2 and all(0 < size < math.inf for size in sizes):
+        return sizes[0], sizes[-1]
+    problems.append(
+        f"'spacing_mm' must be above 0, such as 0.1, or 0.1 x 0.2 for rows and columns, not '{text}'"
+    )
+    return None
+
+
+def write_sheet(entries: Sequence[Entry], path: Path) -> None:
+    """Write a CSV sheet that reads back as the same entries. It replaces any file at ``path``."""
+    root = os.path.dirname(os.path.abspath(path))
+    rows = [_cells(entry, root) for entry in entries]
+    used = {name: None for row in rows for name, text in row.items() if text or name not in STANDARD_COLUMNS}
+    # Empty columns show users what they can fill in.
+    always = ("case", "image", "mask", "patient", "lesion")
+    names = [name for name in STANDARD_COLUMNS | used if name in used or name in always]
+    sheet = csv_text({name: [row.get(name) for row in rows] for name in names})
+    if undecoded := re.findall(r"(?m)^.*[\ud800-\udfff].*", sheet):
+        raise InputError(
+            *(f"a file name is not UTF-8 and cannot go into a sheet: {row!a}" for row in undecoded)
+        )
+    # Without a BOM, Excel takes other scripts for a legacy code page.
+    write_text(path, sheet if sheet.isascii() else "\ufeff" + sheet)
+
+
+def _cells(entry: Entry, root: str) -> dict[str, str]:
+    image, whole_series = entry.files[0], ""
+    if len(entry.files) > 1:
+        folder = os.path.dirname(image)
+        if {file for file in Finder(root).files(folder) if kind_of(file) == "dicom"} == set(entry.files):
+            image = folder
+        else:
+            whole_series = "yes"
+    seed_x, seed_y = entry.seed or ("", "")
+    return {
+        "case": entry.case,
+        "image": _relative(image, root),
+        "whole_series": whole_series,
+        "mask": "|".join(_relative(mask, root) for mask in entry.masks),
+        "patient": entry.patient,
+        "lesion": {True: "yes", False: "no", None: ""}[entry.lesion],
+        "spacing_mm": " x ".join(map(str, dict.fromkeys(entry.spacing or ()))),
+        "frame": str(entry.frame or ""),
+        "seed_x": str(seed_x),
+        "seed_y": str(seed_y),
+        "seed_z": str(entry.seed_z or ""),
+        "cluster": str(entry.cluster or ""),
+        **entry.columns,
+    }
+
+
+def _relative(path: str, root: str) -> str:
+    relative = (
+        path.removeprefix(root + os.sep) if path.startswith(root + os.sep) else os.path.relpath(path, root)
+    )
+    # Cells are stripped when they are read.
+    return f"./{relative}" if relative[0].isspace() else relative

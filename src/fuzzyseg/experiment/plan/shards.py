@@ -1,0 +1,164 @@
+"""Split a dataset into shards, so that a changed file touches one of them."""
+
+# Paths stay strings: pathlib is several times slower, which tells at 100,000 files.
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.data.patients import Patient
+from fuzzyseg.data.readers.formats import kind_of
+from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.config.reviews import Row, names_entry, read_seeds, seeds_by_case
+from fuzzyseg.experiment.config.sections import Config, Dataset
+from fuzzyseg.experiment.plan.entries import bucket_of, facts_of, in_half, patient_of
+from fuzzyseg.experiment.plan.keys import code_key, digest
+from fuzzyseg.experiment.plan.nodes import Load
+from fuzzyseg.experiment.plan.specs import Made, Shard, Sharded, ShardFiles
+from fuzzyseg.storage.cache import hash_files
+from fuzzyseg.storage.layout import Results
+
+#: Volumes weigh more than pictures: a shard holds about this many bytes of files for each unit of its size.
+_BYTES_PER_FILE = 2**20
+#: Sets that a rule makes are split before they exist, by their known sizes.
+_MADE_SIZES = {"breast": 256, "cheng": 3064}
+_MADE_BYTES_PER_FILE = 300_000
+#: So that a laptop's cores have work, a smaller dataset is split too: into parts of about this size, up to so many.
+_PART_FILES, _PART_BYTES, _MOST_PARTS = 250, 2**25, 8
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A dataset as planning knows it."""
+
+    sharded: Sharded
+    #: None where the sheet does not exist yet.
+    entries: list[Entry] | None
+    #: The content hashes of each entry's files and masks.
+    hashes: list[list[str]]
+    has_volumes: bool
+
+
+def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Listed:
+    dataset, seed_rows = config.datasets[name], _seed_rows(name, config)
+    if dataset.phantoms or dataset.download:
+        return _shard_made(
+            dataset, load, (name, seed_rows) if seed_rows else None, config.shard_size, results
+        )
+    origin = config.beside(dataset.samples or dataset.folder or "")
+    entries = list_entries(**{"samples" if dataset.samples else "folder": origin}, where=dataset.where)
+    if not (entries := in_half(entries, dataset.half)):
+        raise InputError(f"{origin}: no patient falls in the {dataset.half} half")
+    relative_folder = cache(lambda folder: os.path.relpath(folder, config.base))
+
+    def place(path: str) -> str:
+        folder, _, file = path.rpartition(os.sep)
+        return f"{relative_folder(folder or os.sep)}/{file}"
+
+    paths = [entry.files + entry.masks for entry in entries]
+    known = hash_files(list(dict.fromkeys(chain(*paths))), (origin, dataset.where, dataset.half))
+    hashes = [[known[path][0] for path in own] for own in paths]
+    sizes = [sum(known[path][1] for path in own) for own in paths]
+    count = shard_count(len(entries), sum(sizes), config.shard_size)
+    buckets: dict[int, list[int]] = {}
+    for index, own in enumerate(paths):
+        buckets.setdefault(bucket_of(place(own[0]), count), []).append(index)
+    seeds = seeds_by_case(seed_rows, name, {entry.case for entry in entries}) if seed_rows else {}
+
+    shards = []
+    for bucket, members in sorted(buckets.items()):
+        # No stage depends on patients or further columns.
+        loaded = [replace(entries[index], patient="", columns={}, lot=None) for index in members]
+        cases = {entry.case for entry in loaded}
+        own_seeds = {case: seed for case, seed in seeds.items() if names_entry(case, cases)}
+        files = ShardFiles(loaded, [hashes[index] for index in members], own_seeds)
+        key = digest([_identity(entry, place) for entry in loaded], files.hashes, own_seeds)
+        weights = [sizes[index] for index in members]
+        shards.append(
+            Shard(results.save(key, files), bucket, count, len(members), sum(weights), max(weights))
+        )
+
+    facts = {entry.case: facts_of(entry) for entry in entries}
+    # Patients of sheets in one folder are the same people; equal ids elsewhere are a coincidence.
+    cohort = os.path.relpath(origin.parent if dataset.samples else origin, config.base)
+    # A lot follows from an id, so no more of it is stored than the config's folds need.
+    cycle = 2 * math.lcm(*config.fold_counts)
+    people = ((entry.case, patient_of(entry, cohort, place)) for entry in entries)
+    patients = {case: Patient(identity, lot % cycle) for case, (identity, lot) in people}
+    sharded = Sharded(
+        load, shards, results.save(digest(facts), facts), results.save(digest(patients), patients)
+    )
+    kinds = map(kind_of, {os.path.splitext(own[0])[1]: own[0] for own in paths}.values())
+    return Listed(sharded, entries, hashes, has_volumes=not {"dicom", "nifti"}.isdisjoint(kinds))
+
+
+def _identity(entry: Entry, place: Callable[[str], str]) -> object:
+    paths = [list(map(place, files)) for files in (entry.files, entry.masks)]
+    return (
+        entry.case,
+        paths,
+        entry.lesion,
+        entry.spacing,
+        entry.frame,
+        entry.seed,
+        entry.seed_z,
+        entry.cluster,
+    )
+
+
+def made_recipe(dataset: Dataset) -> dict[str, Any]:
+    if dataset.phantoms:
+        return {"kind": dataset.phantoms, "count": dataset.count, "seed": dataset.seed}
+    return {"name": dataset.download, "archives": dataset.archives}
+
+
+def _shard_made(
+    dataset: Dataset, load: Load, seed_rows: tuple[str, list[Row]] | None, shard_size: int, results: Results
+) -> Listed:
+    recipe = made_recipe(dataset)
+    if dataset.phantoms:
+        made = Made(
+            "phantoms",
+            f"{dataset.phantoms}-{digest(recipe, code_key('fuzzyseg.data.phantoms.cohorts'))}",
+            dataset,
+        )
+    else:
+        made = Made("download", f"{dataset.download}-{digest(recipe)}", dataset)
+    results.save(made.key, recipe)
+    listing = results.save(digest(made.key, dataset.where, dataset.half), made)
+    files = _MADE_SIZES.get(dataset.download or "") or dataset.count or 100
+    count = shard_count(files, 0, shard_size)
+    weights = files // count, files // count * _MADE_BYTES_PER_FILE, _MADE_BYTES_PER_FILE
+    keys = (
+        results.save(digest(listing, n, count, seed_rows), ShardFiles(seed_rows=seed_rows))
+        for n in range(count)
+    )
+    shards = [Shard(key, bucket, count, *weights, made) for bucket, key in enumerate(keys)]
+    return Listed(Sharded(load, shards, listing, listing), None, [], has_volumes=False)
+
+
+def shard_count(files: int, size: int, shard_size: int) -> int:
+    """A power of two, so that the split changes only when a dataset doubles or halves. ``size`` is in bytes."""
+    needed = max(files, size // _BYTES_PER_FILE) / shard_size
+    useful = min(max(files / _PART_FILES, size / _PART_BYTES), _MOST_PARTS)
+    return 1 << (math.ceil(max(needed, useful, 1)) - 1).bit_length()
+
+
+def _seed_rows(name: str, config: Config) -> list[Row]:
+    """Rows that name another of the config's datasets are left to it, unless it lists the same images."""
+    dataset = config.datasets[name]
+    if not dataset.seeds:
+        return []
+    others = {other for other, theirs in config.datasets.items() if theirs.origin != dataset.origin}
+    rows = read_seeds(path := config.beside(dataset.seeds))
+    if not (own := [row for row in rows if row["dataset"] not in others]):
+        raise InputError(
+            f"{path}: none of its cases is in {name}; they are of the dataset '{rows[0]['dataset']}'"
+        )
+    return own

@@ -1,0 +1,38 @@
+"""The job that trains one model, on all patients or on those outside one fold."""
+
+from fuzzyseg.data.patients import fold_of
+from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.plan.entries import read_patients
+from fuzzyseg.experiment.registry import TRAINERS
+from fuzzyseg.runner.jobs import read_plan, started
+from fuzzyseg.storage.atomic import replacing
+from fuzzyseg.storage.layout import Results
+from fuzzyseg.storage.shard_file import Reader
+from fuzzyseg.training.example import Example
+
+
+def fit_model(results: Results, key: str) -> None:
+    if results.model(key).exists():
+        return  # Its key holds its recipe and its data, and nothing else may start a training.
+    planned, examples = read_plan(results).trainings[key], {}
+    model, folds = planned.model, planned.model.training.folds or 1
+    for number, data in enumerate(planned.data):
+        patients = read_patients(results, data.patients)
+        for shard in data.shards:
+            store = Reader(results.store(data.load, shard))
+            for case, record in enumerate(store.index):
+                identity, lot = patients[record["entry"]]
+                if "status" not in record and fold_of(lot, folds) != planned.fold:
+                    example = Example(store.get(case, "image"), store.get(case, "reference"), identity)
+                    examples[number, record["case"]] = example
+    if planned.fold is not None and not examples:
+        raise InputError(f"every patient falls in one of the {folds} folds; give more patients or more folds")
+    # The order must not depend on how the datasets were split into shards.
+    ordered = [examples[name] for name in sorted(examples)]
+    with replacing(results.model(key)) as partial:
+        TRAINERS[model.training.use].train(ordered, partial, **(model.settings | model.files))
+
+
+if __name__ == "__main__":
+    with started(2) as (folder, output):
+        fit_model(folder, output.name)

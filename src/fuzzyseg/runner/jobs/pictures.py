@@ -1,0 +1,26 @@
+"""The job that turns a shard's images and references into what the pages show."""
+
+import json
+
+from fuzzyseg.experiment.inputs import Inputs
+from fuzzyseg.experiment.plan.nodes import Pictures
+from fuzzyseg.experiment.plan.specs import Shard
+from fuzzyseg.report.pictures import picture_item
+from fuzzyseg.runner.jobs import on_shard
+from fuzzyseg.storage.layout import Results
+from fuzzyseg.storage.shard_file import writing
+
+
+def picture_shard(results: Results, node: Pictures, shard: Shard) -> None:
+    inputs = Inputs(results, node, shard)
+    with writing(results.store(node, shard)) as store:
+        for case, loaded in enumerate(inputs.loaded.index):
+            image, reference = (inputs.loaded.get(case, name) for name in ("image", "reference"))
+            item = inputs.fault(case) or picture_item(image, reference, node.edges) | {
+                "checksum": loaded["checksum"]
+            }
+            store.add({"json": json.dumps(item, separators=(",", ":")).encode()})
+
+
+if __name__ == "__main__":
+    on_shard(picture_shard)

@@ -1,0 +1,81 @@
+"""The job that writes an experiment's folder: its tables and provenance, and nothing stale."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from fuzzyseg.data.places import without_places
+from fuzzyseg.evaluation.cases import INTERNAL, flags_as_words
+from fuzzyseg.evaluation.formats import to_csv, to_latex, to_markdown
+from fuzzyseg.evaluation.tables import make_tables
+from fuzzyseg.experiment.config.sections import Design
+from fuzzyseg.experiment.plan.specs import ExperimentPlan, Plan
+from fuzzyseg.runner.gather import gather_scores
+from fuzzyseg.runner.jobs import on_publication
+from fuzzyseg.storage.layout import DIGEST, Results
+from fuzzyseg.storage.ledger import publishing
+from fuzzyseg.storage.shard_file import Reader
+from fuzzyseg.storage.versions import Versions, library_versions
+
+
+def publish_tables(results: Results, plan: Plan, experiment: str) -> None:
+    planned = plan.experiments[experiment]
+    scores = gather_scores(results, planned)
+    tables = make_tables(scores, planned.design)
+    cases = scores.cases
+    with publishing(results.path / experiment, "tables") as outputs:
+        outputs.write("cases.csv", to_csv(flags_as_words(cases.drop(columns=INTERNAL))))
+        for name, frame in (("measurements", scores.lesions), ("volumes", scores.volumes)):
+            if len(frame):
+                outputs.write(f"{name}.csv", to_csv(flags_as_words(frame)))
+        for table in tables:
+            outputs.write(f"{table.name}.csv", to_csv(table.frame))
+            outputs.write(f"{table.name}.md", to_markdown(table.shown))
+            outputs.write(f"{table.name}.tex", to_latex(table.shown))
+        outputs.write("inputs.csv", to_csv(_checksums(results, planned)))
+        outputs.write(
+            "provenance.json",
+            json.dumps(without_places(provenance(planned.design, scores.versions)), indent=1),
+        )
+        unreadable = cases[cases["status"] == "unreadable"].drop_duplicates(["dataset", "case"])
+        failed = cases[cases["status"].isin(["failed", "missing"])]
+        digest = {
+            "tables": {table.name: asdict(table.shown) for table in tables},
+            "unreadable": [f"{row.dataset}/{row.case}: {row.message}" for row in unreadable.itertuples()],
+            "failed": len(failed),
+            "first_failures": [f"{row.case}, {row.method}: {row.message}" for row in failed[:5].itertuples()],
+            "shards": [shard.key for data in planned.data.values() for shard in data.shards],
+        }
+        outputs.write(DIGEST, json.dumps(digest))
+
+
+def _checksums(results: Results, planned: ExperimentPlan) -> pd.DataFrame:
+    rows = {
+        (dataset, record["entry"], record.get("checksum", ""))
+        for dataset, data in planned.data.items()
+        for shard in data.shards
+        for record in Reader(results.store(data.load, shard)).index
+    }
+    return pd.DataFrame(sorted(rows), columns=["dataset", "case", "sha256"])
+
+
+def provenance(design: Design, versions: Versions) -> dict[str, Any]:
+    """The resolved config, with every default, and the versions that made the masks and the tables."""
+    return {
+        "format": 1,
+        "experiment": asdict(design.options),
+        "datasets": {name: asdict(dataset) for name, dataset in design.datasets.items()},
+        "methods": {
+            name: {step.stage: {"use": step.use, **step.settings} for step in method.steps}
+            for name, method in design.methods.items()
+        },
+        "models": {name: asdict(model.training) | model.settings for name, model in design.models.items()},
+        "versions": versions,
+        "table_versions": library_versions(),
+    }
+
+
+if __name__ == "__main__":
+    on_publication(publish_tables)

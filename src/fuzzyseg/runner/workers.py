@@ -1,0 +1,75 @@
+"""Run jobs in processes that stay, so that each imports its libraries once.
+
+Starting a process for every job would take about a quarter of a large run and half of a small one.
+"""
+
+import atexit
+import json
+import os
+import runpy
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+
+from fuzzyseg.runner.tuning import ONE_THREAD, tune_process
+
+#: There are as many as jobs have run at once. Each ends when its input does, and so with this process.
+_idle: list[subprocess.Popen[bytes]] = []
+
+
+def run(module: str, argument: str, log: str, threads: int = 1) -> int:
+    """Do what ``python -m MODULE ARGUMENT >LOG 2>&1`` does, and give its status."""
+    os.makedirs(os.path.dirname(log), exist_ok=True)
+    if threads > 1:  # Libraries fix their threads when they are imported.
+        with open(log, "wb") as file:
+            command, limits = (
+                [sys.executable, "-P", "-m", module, argument],
+                dict.fromkeys(ONE_THREAD, str(threads)),
+            )
+            return subprocess.call(command, stdout=file, stderr=file, env=os.environ | limits)
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        command = [sys.executable, "-P", "-m", __name__]
+        worker = subprocess.Popen(
+            command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD
+        )
+    assert worker.stdin and worker.stdout
+    with suppress(BrokenPipeError):
+        worker.stdin.write(json.dumps([os.getcwd(), log, module, argument]).encode() + b"\n")
+    if not worker.stdout.read(1):
+        worker.communicate()
+        return worker.returncode or 1
+    _idle.append(worker)
+    return 0
+
+
+@atexit.register
+def close() -> None:
+    with ExitStack() as waiting:
+        while _idle:
+            worker = waiting.enter_context(_idle.pop())
+            assert worker.stdin
+            worker.stdin.close()
+
+
+def _serve() -> None:
+    """Answer each job that succeeds with one byte. After a failure nothing is trusted, and the worker ends."""
+    # An idle worker would add a traceback to a finished job's log.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    answers = os.dup(sys.stdout.fileno())
+    tune_process()
+    for line in sys.stdin:
+        folder, log, *sys.argv = json.loads(line)
+        os.chdir(folder)
+        with open(log, "wb") as file:
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(file.fileno(), stream.fileno())
+        runpy.run_module(sys.argv[0], run_name="__main__")
+        sys.stdout.flush()
+        os.write(answers, b".")
+
+
+if __name__ == "__main__":
+    _serve()

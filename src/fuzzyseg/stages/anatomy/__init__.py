@@ -1,0 +1,1 @@
+"""What ``measure`` looks for beside a cyst."""

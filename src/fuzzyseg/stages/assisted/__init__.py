@@ -1,0 +1,1 @@
+"""A person's help: a seed, or a picked cluster."""

@@ -1,0 +1,1 @@
+"""What the stages with a trained network share."""

@@ -1,0 +1,128 @@
+"""The file that one stage writes for one shard: its arrays, then a JSON index of everything, then a footer.
+
+Each part has a checksum, and a file appears under its name only when it is whole. Zip would do the same,
+but its cost for each member is a tenth of a whole run.
+"""
+
+import json
+import math
+import os
+import struct
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzyseg.errors import InputError
+from fuzzyseg.storage.atomic import replacing
+from fuzzyseg.storage.versions import Versions, library_versions, merged_versions
+
+#: The index's offset, length and checksum, as for every other part.
+_FOOTER = struct.Struct("<QQI")
+
+
+class Writer:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._size = file, 0
+        self.index: list[dict[str, Any]] = []
+
+    def add(self, record: Mapping[str, Any]) -> None:
+        """Append one case's fields: arrays, bytes, and anything that JSON can hold."""
+        self.index.append({name: self._packed(value) for name, value in record.items()})
+
+    def append(self, payload: bytes) -> tuple[int, int, int]:
+        self._size += self._file.write(payload)
+        return self._size - len(payload), len(payload), zlib.crc32(payload)
+
+    def _packed(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return {"$tuple": value}
+        if isinstance(value, bytes):
+            return {"$part": self.append(value)}
+        if not isinstance(value, np.ndarray):
+            return value
+        box = _used_box(value)
+        kept = value if box is None else value[box[0] : box[1], box[2] : box[3]]
+        payload = (np.packbits(kept) if value.dtype == bool else kept).tobytes()
+        return {"$part": self.append(payload), "array": [value.dtype.str, value.shape, box]}
+
+
+def _used_box(array: NDArray) -> list[int] | None:
+    """Masks and label images are mostly empty, so only the box around what is not zero is kept."""
+    if array.ndim != 2 or array.itemsize != 1 or not array.size or array[0].any():
+        return None
+    rows = np.flatnonzero(array.max(axis=1))
+    if not rows.size:
+        return [0, 0, 0, 0]
+    columns = np.flatnonzero(array[rows[0] : rows[-1] + 1].max(axis=0))
+    return [int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1]
+
+
+def _restored(payload: bytes, dtype: str, shape: list[int], box: list[int] | None) -> NDArray:
+    size = shape if box is None else [box[1] - box[0], box[3] - box[2]]
+    if np.dtype(dtype) == bool:
+        kept = np.unpackbits(np.frombuffer(payload, np.uint8), count=math.prod(size)).view(bool)
+    else:
+        kept = np.frombuffer(payload, dtype)
+    if box is None:
+        return kept.reshape(shape)
+    array = np.zeros(shape, dtype)
+    array[box[0] : box[1], box[2] : box[3]] = kept.reshape(size)
+    return array
+
+
+@contextmanager
+def writing(path: Path, earlier: Iterable[Versions] = ()) -> Iterator[Writer]:
+    """The file notes this process's versions, or else the ``earlier`` ones of the files that it sums up."""
+    with replacing(path) as partial, partial.open("wb") as file:
+        writer = Writer(file)
+        yield writer
+        whole = {"cases": writer.index, "versions": merged_versions(earlier) or library_versions()}
+        index = json.dumps(whole, default=lambda value: value.tolist(), separators=(",", ":"))
+        file.write(_FOOTER.pack(*writer.append(index.encode())))
+
+
+class Reader:
+    """Reads fields on demand. A damaged file is deleted, so that the next run makes it again."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._file = path, path.open("rb")
+        size = os.fstat(self._file.fileno()).st_size
+        self._file.seek(max(size - _FOOTER.size, 0))
+        offset, length, checksum = _FOOTER.unpack(self._file.read().ljust(_FOOTER.size))
+        if not length or offset + length + _FOOTER.size != size:
+            self._discard()
+        whole = json.loads(self._part(offset, length, checksum))
+        self.index: list[dict[str, Any]] = whole["cases"]
+        self.versions: Versions = whole["versions"]
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
+    def get(self, case: int, name: str) -> Any:
+        """One field of one case, or None where the case has none. Arrays may be read-only."""
+        value = self.index[case].get(name)
+        if not isinstance(value, dict):
+            return value
+        if "$part" in value:
+            payload = self._part(*value["$part"])
+            return _restored(payload, *value["array"]) if "array" in value else payload
+        return tuple(value["$tuple"]) if "$tuple" in value else value
+
+    def _part(self, offset: int, length: int, checksum: int) -> bytes:
+        self._file.seek(offset)
+        if zlib.crc32(payload := self._file.read(length)) != checksum:
+            self._discard()
+        return payload
+
+    def _discard(self) -> NoReturn:
+        self._path.unlink(missing_ok=True)
+        raise InputError(
+            f"{self._path.absolute()}: this intermediate file was damaged and is now removed; "
+            "run the same command again to make it anew"
+        )

@@ -1,0 +1,31 @@
+# What the jobs import. fuzzyseg itself comes from the installation that runs Snakemake.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - annotated-types==0.9.0
+      - filelock==4.7.0
+      - h5py==3.16.0
+      - imagecodecs==2026.3.6
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - nibabel==5.5.0
+      - numba==0.68.1
+      - numpy==2.4.6
+      - onnxruntime==1.32.0
+      - opencv-python-headless==5.1.0.95
+      - openpyxl==3.1.5
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - platformdirs==4.16.0
+      - pooch==1.9.0
+      - pydantic==2.14.4
+      - pydicom==3.0.2
+      - python-gdcm==3.2.6
+      - pyyaml==6.0.5
+      - scikit-image==0.26.0
+      - scipy==1.17.1
+      - tifffile==2026.3.3
+      - tqdm==4.70.2
+      - xxhash==4.1.0
