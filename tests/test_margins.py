@@ -5,14 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sample_files import cases_of, save_dicom
-from workbench import everything_in, run, save, study
+from workbench import everything_in, run, save, scan, study
 
 import fuzzyseg
 from fuzzyseg.cli import main
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.stages.learned import fingerprint
 
-CYST = phantom("cyst", 0)
+CYST = cv2.GaussianBlur(cv2.resize(scan()[0], None, fx=3, fy=3), None, 1)
 HEAD = phantom("brain", 0).image.astype(np.int16) * 4
 
 
@@ -28,9 +28,9 @@ def written(image, grey, place=(6, 20), size=0.5):
 
 def framed(*greys):
     """A scan inside surrounds of these greys, the innermost first, with a name in the last."""
-    image = CYST.image
+    image = CYST
     for grey in greys:
-        image = np.pad(image, 50, constant_values=grey)
+        image = np.pad(image, 70, constant_values=grey)
     return written(image, 255 if greys[-1] < 128 else 0)
 
 
@@ -87,7 +87,7 @@ def test_any_surround_gives_the_plain_scans_finding_and_shows_no_name(tmp_path, 
     save(tmp_path / "thin-frame.png", np.pad(framed(0), 1, constant_values=255))
     found = areas(tmp_path, method)
     if method.startswith("cyst"):
-        plain = fuzzyseg.segment(CYST.image, method).fields["labels"] == 1
+        plain = fuzzyseg.segment(CYST, method).fields["labels"] == 1
         assert len(found) == 8 and found.to_numpy() == pytest.approx(plain.sum(), rel=0.1)
     for path in tmp_path.glob("found/*/*.png"):
         assert not cv2.imread(str(path))[2:30].any(), path

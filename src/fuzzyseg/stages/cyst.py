@@ -25,6 +25,8 @@ Share = Annotated[float, Interval(ge=0, le=1)]
 
 #: Regions are sorted out on a picture of this size, so that the settings hold at any resolution.
 _COARSE = 192
+#: In a screenshot, the scan spans less than this share of the picture.
+_SMALL_SCAN = 0.6
 #: Bright objects with an outline shorter than this share of the area's side are noise, such as calipers.
 _SPECK = 0.3
 
@@ -77,11 +79,14 @@ def upper_centre(
     if bound != "none":
         dark &= (np.arange(len(image))[:, None] < bright_line(image, area)) == (bound == "above")
 
-    dark, area = shrink(dark, _COARSE), shrink(area, _COARSE)
+    frame, mask = _frame(area), np.zeros(image.shape, bool)
+    dark, area = shrink(dark[frame], _COARSE), shrink(area[frame], _COARSE)
     side = math.sqrt(np.count_nonzero(area))
     specks = [speck for speck in trace(~dark, nested=True) if len(speck) < _SPECK * side]
     thickness = depth_inside(dark | paint(specks, dark.shape))
-    point = seed and on_grid(seed, image.shape, dark.shape)
+    point = seed and on_grid(
+        (seed[0] - frame[1].start, seed[1] - frame[0].start), mask[frame].shape, dark.shape
+    )
     from_rim = depth_inside(area)
     accepted, refused = [], []
     for reach in (max(expansion * side, 0.5) * turn for turn in range(1, rounds + 1)):
@@ -119,6 +124,12 @@ def upper_centre(
             return (np.hypot(*(found.contour.mean(axis=0) - centre)) + 0.1 * side) / found.size**size_weight
 
         best = min(accepted, key=remoteness, default=None)
-    if best is None:
-        return Cyst(np.zeros(image.shape, bool), membership)
-    return Cyst(grow(paint([best.contour], dark.shape), best.reach, image.shape), membership)
+    if best is not None:
+        mask[frame] = grow(paint([best.contour], dark.shape), best.reach, mask[frame].shape)
+    return Cyst(mask, membership)
+
+
+def _frame(area: Mask) -> tuple[slice, slice]:
+    """The whole picture, unless the scan is so small a part of it that the coarse picture would blur the scan."""
+    window = window_around(area)
+    return window if 0 < max(area[window].shape) < _SMALL_SCAN * max(area.shape) else np.s_[0:, 0:]

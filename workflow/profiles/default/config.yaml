@@ -9,4 +9,4 @@ nolock: true
 ignore-incomplete: true
 show-failed-logs: true
 # On a cluster, so many points of a large sweep share a submission.
-group-components: [points=16, trained-points=16]
+group-components: [points=16, trained-points=16, twigs=4, trained-twigs=4]
