@@ -18,8 +18,10 @@ chmod 755 "$state"
 daemons=()
 stop() {
   timeout 10 scancel --user root 2>/dev/null || true
-  kill "${daemons[@]}" 2>/dev/null || true
-  wait
+  for _ in $(seq 20); do [ -z "$(timeout 2 squeue --noheader 2>/dev/null)" ] || sleep 0.5; done
+  # A node that is asked politely waits for ever for its last jobs.
+  kill -KILL "${daemons[@]}" 2>/dev/null || true
+  wait 2>/dev/null
   rm -rf $conf "$state"
 }
 trap stop EXIT

@@ -1,5 +1,5 @@
 # What the jobs import, and what training adds. fuzzyseg itself comes from the installation that runs Snakemake.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip
