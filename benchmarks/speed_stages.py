@@ -22,7 +22,7 @@ from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.evaluation.metrics import hd95, overlap
-from fuzzyseg.experiment import methods
+from fuzzyseg.experiment.config import methods
 from fuzzyseg.experiment.plan.entries import in_half
 from fuzzyseg.experiment.steps import apply
 from fuzzyseg.stages.fcm import fcm

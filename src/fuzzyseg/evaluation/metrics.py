@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.stages.fields import Mask
+from fuzzyseg.stages.raster import window_around
 
 #: Up to this many pairs of border points, measuring them all is quicker than a tree.
 _MOST_PAIRS = 2_000_000
@@ -72,11 +73,8 @@ def _percentile_95(values: NDArray) -> float:
 
 def border_points(mask: Mask) -> NDArray[np.intp]:
     """The indices of the mask's pixels that share a side with the background or the image's edge."""
-    starts = []
-    for axis in range(mask.ndim):
-        used = np.flatnonzero(mask.any(axis=tuple(other for other in range(mask.ndim) if other != axis)))
-        mask = mask[(slice(None),) * axis + (slice(used[0], used[-1] + 1),)]
-        starts.append(used[0])
+    window = window_around(mask if mask.ndim == 2 else mask.max(axis=0))
+    mask, starts = mask[..., *window], [0] * (mask.ndim - 2) + [side.start for side in window]
     inner = (slice(1, -1),) * mask.ndim
     enclosed = np.zeros(mask.shape, bool)
     enclosed[inner] = True

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from fuzzyseg.experiment.plan.specs import PLAN
 from fuzzyseg.experiment.registry import PACKAGE
+from fuzzyseg.runner import workers
 from fuzzyseg.runner.closing import print_outcome
 from fuzzyseg.runner.configuration import PATHVARS
 from fuzzyseg.runner.results_folder import release, take
@@ -55,6 +56,7 @@ def run_workflow(config: Path, results: Results, flags: list[str]) -> int:
             "snakemake_executor_plugin_fuzzyseg"
         ):
             args.executor = "fuzzyseg"
+            workers.start_early()
         with chdir(Path.cwd()), _progress(brief=not (looking or args.verbose or args.printshellcmds)):
             if not args_to_api(args, parser):
                 print(

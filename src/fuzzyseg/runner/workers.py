@@ -18,6 +18,19 @@ from fuzzyseg.runner.tuning import ONE_THREAD, tune_process
 _idle: list[subprocess.Popen[bytes]] = []
 
 
+def start_early() -> None:
+    """Have a worker import the libraries while Snakemake plans."""
+    if not _idle:
+        _idle.append(_start())
+
+
+def _start() -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", __name__]
+    return subprocess.Popen(
+        command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD
+    )
+
+
 def run(module: str, argument: str, log: str, threads: int = 1) -> int:
     """Do what ``python -m MODULE ARGUMENT >LOG 2>&1`` does, and give its status."""
     os.makedirs(os.path.dirname(log), exist_ok=True)
@@ -31,10 +44,7 @@ def run(module: str, argument: str, log: str, threads: int = 1) -> int:
     try:
         worker = _idle.pop()
     except IndexError:
-        command = [sys.executable, "-P", "-m", __name__]
-        worker = subprocess.Popen(
-            command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD
-        )
+        worker = _start()
     assert worker.stdin and worker.stdout
     with suppress(BrokenPipeError):
         worker.stdin.write(json.dumps([os.getcwd(), log, module, argument]).encode() + b"\n")
@@ -60,6 +70,8 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     answers = os.dup(sys.stdout.fileno())
     tune_process()
+    import fuzzyseg.runner.jobs  # noqa: F401
+
     for line in sys.stdin:
         folder, log, *sys.argv = json.loads(line)
         os.chdir(folder)

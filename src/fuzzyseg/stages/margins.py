@@ -5,12 +5,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.stages.area import is_drawn, rim_greys, scanned_area
-from fuzzyseg.stages.fields import LEVELS, Box, Image, Mask
+from fuzzyseg.stages.fields import Box, Image, Mask
+from fuzzyseg.stages.raster import count_greys
 
 #: Grey levels from the surround at which a mark can be read.
 _VISIBLE = 24
 #: The height of the tallest letter, as a share of the picture's longer side.
 _TALLEST = 0.1
+#: The height of the lowest, in pixels.
+_LOWEST = 5
 #: The least step at a mark's edge, as a share of its brightness: for a faint mark, and for a bright one.
 _SHARP = (64, 160), (0.8, 0.5)
 #: The ground beside a mark has at most this share of its brightness.
@@ -27,15 +30,16 @@ def find_lettering(image: Image, region: Box | None = None, *, sliced: bool = Fa
     a noisy surround, only rows of letters count.
     """
     if not sliced and not (area := scanned_area(image, region)).all():
-        surround = int(cv2.calcHist([image], [0], (~area).view(np.uint8), [LEVELS], [0, LEVELS]).argmax())
+        around = count_greys(image, ~area)
+        surround = int(around.argmax())
         if is_drawn(image, area):
             return _marks(image, area, surround, only_rows=True)
-        if surround > _VISIBLE and np.count_nonzero(~area & (image == surround)) > 0.3 * np.count_nonzero(
-            ~area
-        ):
+        if surround > _VISIBLE and around[surround] > 0.3 * around.sum():
             return ~area, 0
         # On a noisy surround, the area takes in noise and lettering too.
-        if (erasure := _marks(image, area, surround, only_rows=False)) or area.mean() < 0.5:
+        if (erasure := _marks(image, area, surround, only_rows=False)) or 2 * np.count_nonzero(
+            area
+        ) < area.size:
             return erasure
     counts = rim_greys(image)
     if counts[: 2 * _VISIBLE].sum() < 0.7 * counts.sum():
@@ -58,10 +62,13 @@ def _marks(image: Image, body: Mask, surround: int, only_rows: bool) -> Erasure 
     # Whole words go, with JPEG's ripple, or the erased shapes would spell them in the noise.
     side = 2 * max(max(image.shape) // 100, 4) + 1
     zones, erased = cv2.dilate(ink, np.ones((side, side), np.uint8)), np.zeros(image.shape, bool)
-    tallest = _TALLEST * max(image.shape)
+    tallest, apart = _TALLEST * max(image.shape), ink & cv2.erode(outside, None)
     for outline in cv2.findContours(zones, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, width, height = cv2.boundingRect(outline)
         box = np.s_[top : top + height, left : left + width]
+        # Most marks are specks of tissue that the body's coarse outline has cut off.
+        if not cv2.hasNonZero(apart[box]) and cv2.countNonZero(ink[box]) < side**2:
+            continue
         zone = cv2.fillPoly(np.zeros((height, width), np.uint8), [outline], 1, offset=(-left, -top))
         zone &= zones[box] & outside[box]
         own = ink[box] & zone
@@ -92,15 +99,18 @@ def _without_anatomy(
         if not _holds_a_row(boxes[1:], tallest):
             return np.zeros(zone.shape, bool)
         kept = boxes[:, cv2.CC_STAT_HEIGHT] > tallest
-    near, touching = (
-        np.bincount(
-            pieces[cv2.dilate(body, shape, iterations=3 if shape is square else 1) > 0], minlength=len(kept)
-        )
-        for shape in (square, None)
-    )
-    for piece in np.flatnonzero((touching > 0) | ((near > 0) & (boxes[:, 2:4].min(axis=1) > tallest))):
+
+    def within(reach: Image) -> Mask:
+        return np.bincount(pieces[(reach & ink).view(bool)], minlength=len(kept)) > 0
+
+    adjoining = within(cv2.dilate(body, None))
+    if (large := boxes[:, 2:4].min(axis=1) > tallest)[1:].any():
+        adjoining |= large & within(cv2.dilate(body, square, iterations=3))
+    for piece in np.flatnonzero(adjoining):
         # Ink and panels are flat; scalp is not, even where it stands clear of the brain.
         kept[piece] |= boxes[piece, cv2.CC_STAT_AREA] < side**2 or not is_drawn(image, pieces == piece)
+    if kept[1:].all():
+        return np.zeros(zone.shape, bool)
     kept[0] = False
     spared = kept[pieces]
     return (cv2.dilate(ink & ~spared, square) & zone).view(bool) & ~spared
@@ -108,8 +118,9 @@ def _without_anatomy(
 
 def _holds_a_row(boxes: NDArray[np.int32], tallest: float) -> bool:
     """Whether two marks of a letter's shape stand side by side on one line, or several have run together."""
-    left, top, width, height, pixels = boxes[(boxes[:, 3] >= 5) & (boxes[:, 3] <= tallest)][:1000].T
-    stroked = (pixels < 0.8 * width * height) & (pixels > 0.25 * width * height)
+    left, top, width, height, pixels = boxes[(boxes[:, 3] >= _LOWEST) & (boxes[:, 3] <= tallest)][:1000].T
+    if not (stroked := (pixels < 0.8 * width * height) & (pixels > 0.25 * width * height)).any():
+        return False
     bottom, gap = top + height, left - (left + width)[:, None]
     beside = (np.abs(bottom - bottom[:, None]) <= 0.15 * height) & (gap >= -1) & (gap <= height)
     beside &= (np.abs(height - height[:, None]) <= 0.35 * height) & (stroked | stroked[:, None])

@@ -8,21 +8,22 @@ import json
 import math
 import os
 import struct
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.storage.atomic import replacing
 from fuzzyseg.storage.versions import Versions, library_versions, merged_versions
 
 #: The index's offset, length and checksum, as for every other part.
-_FOOTER = struct.Struct("<QQI")
+_FOOTER = struct.Struct("<QQQ")
 
 
 class Writer:
@@ -36,7 +37,7 @@ class Writer:
 
     def append(self, payload: bytes) -> tuple[int, int, int]:
         self._size += self._file.write(payload)
-        return self._size - len(payload), len(payload), zlib.crc32(payload)
+        return self._size - len(payload), len(payload), xxh3_64_intdigest(payload)
 
     def _packed(self, value: Any) -> Any:
         if isinstance(value, tuple):
@@ -55,11 +56,8 @@ def _used_box(array: NDArray) -> list[int] | None:
     """Masks and label images are mostly empty, so only the box around what is not zero is kept."""
     if array.ndim != 2 or array.itemsize != 1 or not array.size or array[0].any():
         return None
-    rows = np.flatnonzero(array.max(axis=1))
-    if not rows.size:
-        return [0, 0, 0, 0]
-    columns = np.flatnonzero(array[rows[0] : rows[-1] + 1].max(axis=0))
-    return [int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1]
+    left, top, width, height = cv2.boundingRect(array.view(np.uint8))
+    return [top, top + height, left, left + width]
 
 
 def _restored(payload: bytes, dtype: str, shape: list[int], box: list[int] | None) -> NDArray:
@@ -116,7 +114,7 @@ class Reader:
 
     def _part(self, offset: int, length: int, checksum: int) -> bytes:
         self._file.seek(offset)
-        if zlib.crc32(payload := self._file.read(length)) != checksum:
+        if xxh3_64_intdigest(payload := self._file.read(length)) != checksum:
             self._discard()
         return payload
 
