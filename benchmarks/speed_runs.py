@@ -19,7 +19,7 @@ from fuzzyseg.experiment.config.methods import presets
 FUZZYSEG = Path(sys.executable).with_name("fuzzyseg")
 SIDE = 512
 #: A whole run is timed this often, in turn with what it is compared with, as the machine's speed drifts.
-ROUNDS = 5
+ROUNDS = 3
 
 
 def timed(*arguments, cores=2):

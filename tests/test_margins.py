@@ -65,6 +65,13 @@ def test_stray_pixels_labels_and_padding_leave_the_window_alone(tmp_path):
     assert found.to_numpy() == pytest.approx(found["plain"], rel=0.05)
 
 
+def test_a_small_scan_in_a_large_screenshot_is_searched_in_full_detail():
+    plain, shot = (
+        fuzzyseg.segment(image, "cyst-fcm").mask for image in (CYST, np.pad(CYST, 400, constant_values=240))
+    )
+    assert shot.sum() == pytest.approx(plain.sum(), rel=0.05)
+
+
 def test_a_saturated_tumour_is_no_label():
     image = (HEAD // 12).astype(np.uint8)
     cv2.circle(image, (150, 150), 14, 255, cv2.FILLED)

@@ -13,9 +13,9 @@ _SECONDS_PER_MB = {"locate": 2.0, "refine": 4.0, "edges": 2.0, "measure": 2.0}
 
 def priority(node: Node, shard: Shard) -> int:
     """Finishing a shard before starting the next keeps its files in the system's cache. The last shards go
-    abreast instead, so that all cores end together; their pictures are made beside the tables."""
+    abreast instead, so that all cores end together."""
     place = 1 + _ORDER.index(node.rule)
-    return -place if shard.bucket < _LAST_SHARDS else place
+    return -place if shard.bucket < _LAST_SHARDS and node.rule != "pictures" else place
 
 
 def memory_mb(shard: Shard, attempt: int) -> int:
