@@ -65,7 +65,7 @@ def test_the_last_shards_go_abreast(tmp_path):
     plan = Results(tmp_path / "results").spec("plan")
     nodes = {node.rule: node for node in plan.nodes.values()}
     late, *_, early = sorted(plan.shards.values(), key=lambda shard: shard.bucket)
-    order = [("score", early), ("load", early), ("load", late), ("score", late), ("pictures", late)]
+    order = [("pictures", late), ("score", early), ("load", early), ("load", late), ("score", late)]
     priorities = [resources.priority(nodes[rule], shard) for rule, shard in order]
     assert priorities == sorted(set(priorities), reverse=True)
 

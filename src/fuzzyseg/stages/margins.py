@@ -57,17 +57,19 @@ def _marks(image: Image, body: Mask, surround: int, only_rows: bool) -> Erasure 
         contrast, _VISIBLE + min(2 * surround, 2 * _VISIBLE) * only_rows, 1, cv2.THRESH_BINARY
     )[1]
     ink &= outside
-    if not cv2.hasNonZero(ink):
+    if not cv2.hasNonZero(apart := ink & cv2.erode(outside, None)):
         return None
     # Whole words go, with JPEG's ripple, or the erased shapes would spell them in the noise.
     side = 2 * max(max(image.shape) // 100, 4) + 1
     zones, erased = cv2.dilate(ink, np.ones((side, side), np.uint8)), np.zeros(image.shape, bool)
-    tallest, apart = _TALLEST * max(image.shape), ink & cv2.erode(outside, None)
+    tallest = _TALLEST * max(image.shape)
     for outline in cv2.findContours(zones, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, width, height = cv2.boundingRect(outline)
         box = np.s_[top : top + height, left : left + width]
         # Most marks are specks of tissue that the body's coarse outline has cut off.
         if not cv2.hasNonZero(apart[box]) and cv2.countNonZero(ink[box]) < side**2:
+            continue
+        if only_rows and not _could_be_a_row(ink[box]):
             continue
         zone = cv2.fillPoly(np.zeros((height, width), np.uint8), [outline], 1, offset=(-left, -top))
         zone &= zones[box] & outside[box]
@@ -75,6 +77,10 @@ def _marks(image: Image, body: Mask, surround: int, only_rows: bool) -> Erasure 
         if _is_burnt_in(contrast[box], own, zone):
             erased[box] |= _without_anatomy(image[box], own, zone, outside[box], tallest, side, only_rows)
     return (erased, surround) if erased.any() else None
+
+
+def _could_be_a_row(ink: Image) -> bool:
+    return min(cv2.boundingRect(ink)[2:]) >= _LOWEST
 
 
 def _is_burnt_in(contrast: Image, ink: Image, zone: Image) -> bool:

@@ -1,5 +1,7 @@
 """Small operations on masks and greys that several stages share."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +69,7 @@ def signed_distance(contour: Contour, point: Point) -> float:
     return cv2.pointPolygonTest(contour, (float(point[0]), float(point[1])), True)
 
 
+@cache
 def disc(radius: int) -> NDArray[np.uint8]:
     rows, columns = np.ogrid[-radius : radius + 1, -radius : radius + 1]
     return (rows**2 + columns**2 <= radius * (radius + 0.5)).astype(np.uint8)
@@ -82,6 +85,12 @@ def dilate(mask: Mask, radius: int) -> Mask:
 
 def depth_inside(mask: Mask) -> NDArray[np.float32]:
     """Each pixel's distance from the nearest one outside the mask or the image."""
+    if mask.all():
+        rows, columns = (
+            np.minimum(np.arange(1, side + 1), np.arange(side, 0, -1), dtype=np.float32)
+            for side in mask.shape
+        )
+        return np.minimum.outer(rows, columns)
     padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     return cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
 
