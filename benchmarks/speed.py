@@ -22,6 +22,7 @@ PARTS = {
     "commands": speed_runs.commands,
     "sizes": speed_runs.sizes,
     "workflow": speed_runs.workflow,
+    "sweeps": speed_runs.sweeps,
     "scale": speed_runs.scale,
 }
 

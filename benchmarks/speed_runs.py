@@ -186,3 +186,20 @@ def scale(data, scratch):
             round(memory),
             stored / (count * SIDE**2),
         )
+
+
+def sweeps(data, scratch):
+    yield "a sweep of 1,000 points on two images", "planning, s"
+    folder, ten = cohort(data, scratch, 2), list(range(4, 14))
+    grids = {
+        "of the last stage": {"refine.knots": list(range(4, 1004))},
+        "of an early stage": {"quantize.m": [1.5 + step / 1000 for step in range(1000)]},
+        "of three settings": {
+            "refine.knots": ten,
+            "quantize.clusters": ten,
+            "quantize.m": [n / 3 for n in ten],
+        },
+    }
+    for name, grid in grids.items():
+        path = config(folder, {"preset": "cyst-fcm", "sweep": grid})
+        yield name, timed("run", path, "--out", scratch / name, "--dry-run", "--quiet")[0]

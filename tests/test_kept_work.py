@@ -172,6 +172,23 @@ def test_a_crash_in_a_stage_of_ours_fails_its_case_alone(tmp_path):
     done = command("run", config, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert done.returncode == 0 and "odd, cyst-fcm: refine (spline): the process crashed" in done.stdout
     assert table(tmp_path, "cases")["status"].tolist() == ["ok", "ok", "failed"]
+    for inputs, cores, said in (
+        ("scans", 1, "2 of 3"),
+        ("scans", 2, "2 of 3"),
+        ("scans/odd.png", 2, "0 of 1"),
+    ):
+        done = command(
+            "segment",
+            inputs,
+            "--method",
+            "cyst-fcm",
+            "--cores",
+            cores,
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        )
+        assert done.returncode == 1 and f"Segmented {said}" in done.stdout
+        assert "odd.png: the process crashed" in done.stderr
 
 
 def test_damaged_compiled_code_is_made_again(tmp_path):

@@ -4,13 +4,18 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image, ImageDraw
 from sample_files import cases_of, save_dicom
 from workbench import everything_in, run, save, scan, study
 
 import fuzzyseg
 from fuzzyseg.cli import main
+from fuzzyseg.data.cases import read_cases
+from fuzzyseg.data.grey import to_image
+from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.stages.learned import fingerprint
+from fuzzyseg.stages.margins import find_lettering
 
 CYST = cv2.GaussianBlur(cv2.resize(scan()[0], None, fx=3, fy=3), None, 1)
 HEAD = phantom("brain", 0).image.astype(np.int16) * 4
@@ -153,6 +158,28 @@ def test_a_zip_of_the_results_holds_no_name_column_or_folder_that_should_not_be_
     assert b"Smith" not in pages + (folder / "results/report.html").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("dataset", "names"),
+    [("mmotu", None), ("busi", ["malignant (76)"]), ("breast", ["case222"]), ("thyroid", ["296"])],
+)
+def test_nothing_of_a_lesion_is_erased(real_data, dataset, names):
+    for entry in list_entries(
+        samples=real_data / "datasets" / dataset / "samples.csv", where=names and {"case": names}
+    ):
+        (case,) = read_cases(entry)
+        erasure = find_lettering(greys := to_image(np.asarray(Image.open(entry.files[0]).convert("L"))))
+        assert not erasure or not (erasure[0] & case.reference & (greys != erasure[1])).any(), entry.case
+
+
+@pytest.mark.parametrize("name", ["Li Wu", "ID 4471123", "Smith"])
+@pytest.mark.parametrize("size", [11, 20])
+def test_short_names_and_ids_go_from_an_mr_slice(tmp_path, name, size):
+    ink = Image.new("L", HEAD.shape[::-1])
+    ImageDraw.Draw(ink).text((5, 3), name, 255, font_size=size)
+    save_dicom(tmp_path / "a.dcm", np.maximum(HEAD, np.array(ink, np.int16) * 2))
+    assert cases_of(tmp_path / "a.dcm")[0].image[np.array(ink) > 64].max() < 24
+
+
 @pytest.mark.parametrize("name", ["1125", "730"])
 def test_a_large_cyst_is_shown_whole(real_data, tmp_path, name):
     path = real_data / "datasets/mmotu" / f"{name}.JPG"
@@ -162,6 +189,3 @@ def test_a_large_cyst_is_shown_whole(real_data, tmp_path, name):
         cv2.imread(str(tmp_path / f"masks/{name}.png"), 0),
     )
     assert overlay[mask > 0, 2].min() >= 140
-    (case,) = cases_of(path, path.with_name(f"{name}_mask.PNG"))
-    changed = cv2.absdiff(case.image, cv2.imread(str(path), 0)) > 24
-    assert changed[case.reference].mean() < 1e-3

@@ -4,7 +4,7 @@ import os
 import re
 
 from sample_files import save_dicom
-from workbench import command, everything_in, run, save, scan, study, table
+from workbench import command, everything_in, run, run_here, save, scan, study, table
 
 from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.experiment.plan.entries import in_half
@@ -82,3 +82,19 @@ def test_a_new_patient_leaves_the_model_of_their_own_fold_as_it_is(tmp_path):
     save(tmp_path / "scans/a.png", scan(9)[0])
     run(config)
     assert (len(before), len(set(tmp_path.glob("results/.fuzzyseg/trained/*")) - before)) == (3, 2)
+
+
+def test_a_file_whose_name_clashes_moves_nobody_to_the_other_half(tmp_path):
+    def first_half():
+        config = study(tmp_path, 0, dataset={"folder": "scans", "half": "first"})
+        run_here(config)
+        return {
+            case.removeprefix("left-") for case in table(tmp_path, "cases")["case"] if "right" not in case
+        }
+
+    for number in range(12):
+        save(tmp_path / f"scans/left/{number}.png", scan(number)[0])
+    before = first_half()
+    for number in range(12):
+        save(tmp_path / f"scans/right/{number}.png", scan(number)[0])
+    assert first_half() == before and 0 < len(before) < 12

@@ -105,11 +105,10 @@ def test_an_unreadable_file_costs_only_itself(tmp_path, capsys):
     assert "bad.png" in capsys.readouterr().err and measured()["case"].tolist() == ["good"]
 
 
-def test_several_processes_give_what_one_does(tmp_path, monkeypatch, capfd):
+def test_several_processes_give_what_one_does(tmp_path, capfd):
     study(tmp_path, 3)
     content = save_dicom(tmp_path / "scans" / "bad.dcm", NumberOfFrames="0000001").read_bytes()
     (tmp_path / "scans" / "bad.dcm").write_bytes(content.replace(b"0000001", b"ID-4711"))
-    monkeypatch.setattr("fuzzyseg.commands.segment.parallel.MOST_FOR_THREADS", 1)
     written = []
     for cores in "12":
         assert segment("scans", "--cores", cores, "--out", cores, "--set", "refine.knots=5") == 1

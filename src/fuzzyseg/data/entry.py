@@ -6,7 +6,7 @@ from fuzzyseg.stages.fields import Box, Image, Mask, Point, Spacing
 from fuzzyseg.stages.learned.fingerprint import Fingerprints
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Entry:
     """A row of a sample sheet: one file, or the files of one DICOM series. It gives one or more cases."""
 
@@ -27,8 +27,10 @@ class Entry:
     cluster: int | None = None
     #: The sheet's further columns, to filter and group by.
     columns: dict[str, str] = field(default_factory=dict)
-    #: For a patient whom a DICOM header names: see ``patients.lot_of``.
-    lot: int | None = None
+    #: Whether the patient is a DICOM stand-in, and so the same person in every dataset.
+    known_everywhere: bool = field(default=False, compare=False)
+    #: Decides its half and fold: see ``patients.lot_of``. Listing fills it in.
+    lot: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,9 @@ _SAMPLE = 8192
 _FEWEST_VALUES = 16
 #: How many times the bulk's range a value must lie beyond it to be a stray pixel, or padding.
 _STRAY, _PADDING = 1.5, 3
-#: What a label is, in shares of the range: where it starts, where the tissue ends, and its fewest pixels.
-#: Anything in the top quarter may be one if it stands far above the tissue, and pure white with less of a gap.
-_LABELS = ((0.75, 0.7, 1), (0.999, 0.9, 50))
+#: What a label is: the shares of the range at which it starts and the tissue ends, its fewest pixels, and how far its
+#: soft edge and thin strokes reach. The further it stands above the tissue, the less is asked of it.
+_LABELS = ((0.75, 0.45, 20, 4), (0.75, 0.7, 1, 1), (0.999, 0.9, 50, 1))
 
 
 def tissue_range(rows: NDArray) -> tuple[float, float]:
@@ -34,7 +34,7 @@ def tissue_range(rows: NDArray) -> tuple[float, float]:
 def _under_labels(rows: NDArray, sample: NDArray, low: float, high: float) -> float:
     """The greatest value, once marks are set aside that stand clear above all else and are thin or oblong."""
     span = high - low
-    for top, under, fewest in _LABELS:
+    for top, under, fewest, reach in _LABELS:
         # Only a mark's soft edge may lie in the gap, so most scans are cleared by their sample.
         start, stop = np.searchsorted(sample, (low + under * span, low + top * span), "right")
         if stop - start > 2 * (len(sample) - stop) or stop < 0.9 * len(sample):
@@ -42,7 +42,7 @@ def _under_labels(rows: NDArray, sample: NDArray, low: float, high: float) -> fl
         marks = (rows > low + top * span).view(np.uint8)
         if cv2.countNonZero(marks) < fewest:
             continue
-        clear = 1 - cv2.dilate(marks, None)
+        clear = 1 - cv2.dilate(marks, None, iterations=reach)
         rest = cv2.minMaxLoc(rows if rows.dtype.char in "BbHhfd" else rows.astype(float), clear)[1]
         if low + 0.02 * span < rest <= low + under * span and _are_labels(marks):
             return rest

@@ -1,10 +1,12 @@
-"""Run a function in another process, so that a crash costs one item and not the rest."""
+"""Run a function in other processes, so that a crash costs one item and not the rest."""
 
 import multiprocessing
+import os
 import signal
-from collections.abc import Callable
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -16,28 +18,39 @@ class Crash(Exception):
 
 
 class Isolated(Generic[Item, Result]):
-    """Calls ``function`` in a process that is started anew after each crash. Exceptions come through as they are."""
+    """Calls ``function`` in a process that is started anew after each crash. Exceptions come through as they are.
 
-    def __init__(self, function: Callable[[Item], Result], prepare: Callable[[], None] | None = None) -> None:
-        self._arguments = function, prepare
-        self._child: tuple[BaseProcess, Connection] | None = None
+    A ``copy`` of this process starts at once, but is safe only if no library has started threads here.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Item], Result],
+        prepare: Callable[[], None] | None = None,
+        copy: bool = False,
+    ) -> None:
+        self._arguments = function, prepare, copy and sys.platform == "linux"
+        self._process: Any = None
 
     def __call__(self, item: Item) -> Result:
-        if self._child is None:
-            # A forked process would inherit the locks on the output folder.
-            context = multiprocessing.get_context("spawn")
-            ours, theirs = context.Pipe()
-            self._child = context.Process(target=_serve, args=(theirs, *self._arguments)), ours
-            self._child[0].start()
+        self.send(item)
+        return self.receive()
+
+    def send(self, item: Item) -> Connection:
+        if self._process is None:
+            context: Any = multiprocessing.get_context("fork" if self._arguments[2] else "spawn")
+            self._pipe, theirs = context.Pipe()
+            self._process = context.Process(target=_serve, args=(theirs, *self._arguments))
+            self._process.start()
             theirs.close()
-        process, pipe = self._child
+        self._pipe.send(item)
+        return self._pipe
+
+    def receive(self) -> Result:
         try:
-            pipe.send(item)
-            failed, result = pipe.recv()
+            failed, result = self._pipe.recv()
         except (EOFError, ConnectionError):
-            self.close()
-            status = process.exitcode or 0
-            if status == -signal.SIGKILL:
+            if (status := self.close()) == -signal.SIGKILL:
                 raise OSError("a process was killed, perhaps for lack of memory; try fewer --cores") from None
             cause = signal.strsignal(-status) if status < 0 else f"status {status}"
             raise Crash(f"the process crashed ({cause})") from None
@@ -45,25 +58,57 @@ class Isolated(Generic[Item, Result]):
             raise result
         return result
 
-    def close(self) -> None:
-        if self._child:
-            (process, pipe), self._child = self._child, None
-            pipe.close()
-            process.join()
+    def close(self) -> int:
+        if (process := self._process) is None:
+            return 0
+        self._process = None
+        self._pipe.close()
+        process.join()
+        return process.exitcode
 
 
-def _serve(pipe: Connection, function: Callable[[Any], Any], prepare: Callable[[], None] | None) -> None:
+def map_in(processes: Sequence[Isolated[Item, Result]], items: Sequence[Item]) -> Iterator[Result | Crash]:
+    """Give each item's result in order, with few of them waiting."""
+    idle, started, wanted = list(processes), 0, 0
+    busy: dict[Any, tuple[Isolated[Item, Result], int]] = {}
+    ready: dict[int, Result | Crash] = {}
+    try:
+        while wanted < len(items):
+            while idle and started < min(len(items), wanted + 4 * len(processes)):
+                process = idle.pop()
+                busy[process.send(items[started])] = process, started
+                started += 1
+            if wanted in ready:
+                yield ready.pop(wanted)
+                wanted += 1
+                continue
+            for pipe in wait(busy):
+                process, number = busy.pop(pipe)
+                try:
+                    ready[number] = process.receive()
+                except Crash as crash:
+                    ready[number] = crash
+                idle.append(process)
+    finally:
+        for process in processes:
+            process.close()
+
+
+def _serve(
+    pipe: Connection, function: Callable[[Any], Any], prepare: Callable[[], None] | None, copied: bool
+) -> None:
     """Ends when the pipe does, and so with its parent."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if copied:  # It must not hold its parent's locks and pipes open.
+        os.closerange(3, pipe.fileno())
+        os.closerange(pipe.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
     if prepare:
         prepare()
-    while True:
-        try:
+    with suppress(EOFError, ConnectionError):
+        while True:
             item = pipe.recv()
-        except EOFError:
-            return
-        try:
-            answer = False, function(item)
-        except Exception as error:
-            answer = True, error
-        pipe.send(answer)
+            try:
+                answer = False, function(item)
+            except Exception as error:
+                answer = True, error
+            pipe.send(answer)

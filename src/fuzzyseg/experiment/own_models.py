@@ -15,19 +15,14 @@ def steps_by_entry(results: Results, node: Stage) -> Callable[[str], tuple[Step,
     trained on as ``seen``."""
     if (model := node.model) is None:
         return lambda entry: (node.step, {})
-    trained_on = {
-        patient.identity for key in model.trained_on for patient in read_patients(results, key).values()
-    }
+    # The lots that the folds were dealt by: another dataset may list the same file under another name.
+    trained_on = dict(patient for key in model.trained_on for patient in read_patients(results, key).values())
     patients = read_patients(results, model.applied_to)
 
     def step_for(entry: str) -> tuple[Step, Fields]:
-        seen = patients[entry].identity in trained_on
-        key = (
-            model.folds[fold_of(patients[entry].lot, len(model.folds))]
-            if model.folds and seen
-            else model.whole
-        )
+        lot = trained_on.get(patients[entry].identity)
+        key = model.folds[fold_of(lot, len(model.folds))] if model.folds and lot is not None else model.whole
         step = replace(node.step, files=node.step.files | {"model": str(results.model(key))})
-        return step, {"seen": True} if seen and not model.folds else {}
+        return step, {"seen": True} if lot is not None and not model.folds else {}
 
     return step_for

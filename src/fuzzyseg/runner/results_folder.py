@@ -1,5 +1,6 @@
 """Take a results folder for one run, or clean it."""
 
+import math
 import shutil
 from pathlib import Path
 
@@ -37,6 +38,15 @@ def release(results: Results) -> None:
         lock.release()
 
 
+def remove_leftovers(results: Results, before: float) -> None:
+    """Delete Snakemake's and Slurm's earlier logs, which quote those of failed jobs, and what release 0.1.0 cached."""
+    for path in (*results.path.glob(".snakemake/log/*"), *results.path.glob("logs/slurm/**/*.log")):
+        if path.stat().st_mtime < before:
+            path.unlink()
+    for folder in ("headers", "done"):
+        shutil.rmtree(results.hidden / folder, ignore_errors=True)
+
+
 def clean(results: Results) -> int:
     """Delete the intermediate files and logs, and give their size in bytes. Results and trained models stay."""
     if not any((results.hidden / name).exists() for name in ("lock", "specs")):
@@ -45,12 +55,10 @@ def clean(results: Results) -> int:
     try:
         size = sum(path.stat().st_size for path in results.hidden.glob("stages/*/*"))
         set_earlier_models_apart(results)
-        for folder in (
-            *(results.hidden / name for name in ("stages", "specs", "headers")),
-            results.path / ".snakemake/log",
-        ):
-            shutil.rmtree(folder, ignore_errors=True)
-        for log in results.path.glob("logs/*/**/*.log"):
+        remove_leftovers(results, before=math.inf)
+        for name in ("stages", "specs"):
+            shutil.rmtree(results.hidden / name, ignore_errors=True)
+        for log in results.path.glob("logs/*/*.log"):
             log.unlink()
     finally:
         release(results)

@@ -20,7 +20,7 @@ _starting = threading.Lock()
 
 
 @cache
-def _cache_lock() -> Any:
+def _cache_lock(process: int) -> Any:
     """Have Numba cache outside the install, which may be read-only. So may a compute node's home."""
     import numba
     from filelock import FileLock
@@ -81,13 +81,13 @@ class _Waiting:
 def _dispatcher(function: Callable[..., Any]) -> Any:
     import numba
 
-    lock = _cache_lock()
+    _cache_lock(os.getpid())
     dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     compile_unlocked = dispatcher.compile
 
     # Numba files its cache by processor, but two writers can give two processors' code the same file name.
     def compile_locked(signature: Any) -> Any:
-        with lock, _only_whole(Path(dispatcher.stats.cache_path), function):
+        with _cache_lock(os.getpid()), _only_whole(Path(dispatcher.stats.cache_path), function):
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_locked

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzyseg.stages.area import is_drawn, rim_greys, scanned_area
 from fuzzyseg.stages.fields import Box, Image, Mask
@@ -14,8 +13,10 @@ _VISIBLE = 24
 _TALLEST = 0.1
 #: The height of the lowest, in pixels.
 _LOWEST = 5
-#: The least step at a mark's edge, as a share of its brightness: for a faint mark, and for a bright one.
-_SHARP = (64, 160), (0.8, 0.5)
+#: The step at a mark's edge, as a share of its brightness: the least for a faint mark, and for a bright one.
+_SHARP = (64, 160), (0.5, 0.3)
+#: Beside the body, a lone mark that is darker than this may be an echo.
+_BRIGHT = 128
 #: The ground beside a mark has at most this share of its brightness.
 _GROUND = 0.12
 
@@ -53,15 +54,15 @@ def _marks(image: Image, body: Mask, surround: int, only_rows: bool) -> Erasure 
     outside = (~body).view(np.uint8)
     contrast = cv2.absdiff(image, np.full_like(image, surround)) if surround else image
     # On a noisy surround, the noise must not join the letters.
-    ink = cv2.threshold(
-        contrast, _VISIBLE + min(2 * surround, 2 * _VISIBLE) * only_rows, 1, cv2.THRESH_BINARY
-    )[1]
-    ink &= outside
+    visible = _VISIBLE + min(2 * surround, 2 * _VISIBLE) * only_rows
+    ink = cv2.threshold(contrast, visible, 1, cv2.THRESH_BINARY)[1] & outside
     if not cv2.hasNonZero(apart := ink & cv2.erode(outside, None)):
         return None
     # Whole words go, with JPEG's ripple, or the erased shapes would spell them in the noise.
     side = 2 * max(max(image.shape) // 100, 4) + 1
-    zones, erased = cv2.dilate(ink, np.ones((side, side), np.uint8)), np.zeros(image.shape, bool)
+    # Where only rows count, a short word needs its neighbours.
+    zones = cv2.dilate(ink, np.ones((side, side + 2 * side * only_rows), np.uint8))
+    erased = np.zeros(image.shape, bool)
     tallest = _TALLEST * max(image.shape)
     for outline in cv2.findContours(zones, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, width, height = cv2.boundingRect(outline)
@@ -69,65 +70,57 @@ def _marks(image: Image, body: Mask, surround: int, only_rows: bool) -> Erasure 
         # Most marks are specks of tissue that the body's coarse outline has cut off.
         if not cv2.hasNonZero(apart[box]) and cv2.countNonZero(ink[box]) < side**2:
             continue
-        if only_rows and not _could_be_a_row(ink[box]):
+        if min(cv2.boundingRect(ink[box])[2:]) < _LOWEST:
             continue
         zone = cv2.fillPoly(np.zeros((height, width), np.uint8), [outline], 1, offset=(-left, -top))
         zone &= zones[box] & outside[box]
         own = ink[box] & zone
-        if _is_burnt_in(contrast[box], own, zone):
-            erased[box] |= _without_anatomy(image[box], own, zone, outside[box], tallest, side, only_rows)
+        if _rises_at_once(contrast[box], own, zone & ~cv2.dilate(own, None)):
+            erased[box] |= _lettering(contrast[box], own, outside[box], tallest, side, only_rows) & (zone > 0)
     return (erased, surround) if erased.any() else None
 
 
-def _could_be_a_row(ink: Image) -> bool:
-    return min(cv2.boundingRect(ink)[2:]) >= _LOWEST
-
-
-def _is_burnt_in(contrast: Image, ink: Image, zone: Image) -> bool:
-    """Lettering rises at once from a flat ground; echoes and tissue swell from their dimmer neighbours."""
+def _rises_at_once(contrast: Image, ink: Image, ground: Image) -> bool:
+    """Lettering does, from a flat ground and all around; echoes and tissue swell from their dimmer neighbours."""
     peak = cv2.minMaxLoc(contrast, ink)[1]
-    if cv2.mean(contrast, zone & ~cv2.dilate(ink, None))[0] > _GROUND * peak:
+    if cv2.mean(contrast, ground)[0] > _GROUND * peak:
         return False
-    step = cv2.minMaxLoc(cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, None), ink)[1]
+    step = cv2.mean(cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, None), ink & ~cv2.erode(ink, None))[0]
     return step >= np.interp(peak, *_SHARP) * peak
 
 
-def _without_anatomy(
-    image: Image, ink: Image, zone: Image, outside: Image, tallest: float, side: int, only_rows: bool
+def _lettering(
+    contrast: Image, ink: Image, outside: Image, tallest: float, side: int, only_rows: bool
 ) -> Mask:
-    """The part of a zone to erase. The body's outline is coarse, and cuts through scalp and a fan's corners."""
+    """What to erase of a zone. The body's outline is coarse, and cuts through scalp and a fan's corners."""
     if outside.all() and not only_rows:
-        return zone.view(bool)
+        return outside.view(bool)
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(ink)
     body, square = 1 - outside, np.ones((side, side), np.uint8)
-    kept = np.zeros(len(boxes), bool)
-    if only_rows:
-        if not _holds_a_row(boxes[1:], tallest):
-            return np.zeros(zone.shape, bool)
-        kept = boxes[:, cv2.CC_STAT_HEIGHT] > tallest
+    kept = (boxes[:, cv2.CC_STAT_HEIGHT] > tallest) & only_rows
 
     def within(reach: Image) -> Mask:
         return np.bincount(pieces[(reach & ink).view(bool)], minlength=len(kept)) > 0
 
-    adjoining = within(cv2.dilate(body, None))
+    beside = cv2.dilate(body, None, iterations=2)
+    adjoining = within(beside)
     if (large := boxes[:, 2:4].min(axis=1) > tallest)[1:].any():
         adjoining |= large & within(cv2.dilate(body, square, iterations=3))
     for piece in np.flatnonzero(adjoining):
         # Ink and panels are flat; scalp is not, even where it stands clear of the brain.
-        kept[piece] |= boxes[piece, cv2.CC_STAT_AREA] < side**2 or not is_drawn(image, pieces == piece)
-    if kept[1:].all():
-        return np.zeros(zone.shape, bool)
+        kept[piece] |= boxes[piece, cv2.CC_STAT_AREA] < side**2 or not is_drawn(contrast, pieces == piece)
     kept[0] = False
     spared = kept[pieces]
-    return (cv2.dilate(ink & ~spared, square) & zone).view(bool) & ~spared
+    rest = ink & ~spared
+    peak = cv2.minMaxLoc(contrast, rest)[1]
+    among_tissue = only_rows or peak < _BRIGHT or np.count_nonzero(spared) > cv2.countNonZero(rest)
+    if among_tissue and not _holds_a_row(rest & (contrast > 0.6 * peak), tallest):
+        return np.zeros(ink.shape, bool)
+    return (cv2.dilate(rest, square) & ~beside | rest).view(bool) & ~spared
 
 
-def _holds_a_row(boxes: NDArray[np.int32], tallest: float) -> bool:
-    """Whether two marks of a letter's shape stand side by side on one line, or several have run together."""
-    left, top, width, height, pixels = boxes[(boxes[:, 3] >= _LOWEST) & (boxes[:, 3] <= tallest)][:1000].T
-    if not (stroked := (pixels < 0.8 * width * height) & (pixels > 0.25 * width * height)).any():
-        return False
-    bottom, gap = top + height, left - (left + width)[:, None]
-    beside = (np.abs(bottom - bottom[:, None]) <= 0.15 * height) & (gap >= -1) & (gap <= height)
-    beside &= (np.abs(height - height[:, None]) <= 0.35 * height) & (stroked | stroked[:, None])
-    return bool(beside.sum() >= 2 or (stroked & (width > 3 * height) & (pixels > 0.4 * width * height)).any())
+def _holds_a_row(strokes: Image, tallest: float) -> bool:
+    """A line through letters crosses many thin strokes; one through an ear, a streak of echo or a disc does not."""
+    crossings = np.count_nonzero(strokes[:, 1:] > strokes[:, :-1], axis=1)
+    lettered = (crossings >= 4) & (strokes.sum(axis=1) <= crossings * tallest / 4)
+    return bool((lettered[2:] & lettered[1:-1] & lettered[:-2]).any())

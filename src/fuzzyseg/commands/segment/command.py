@@ -19,6 +19,7 @@ from fuzzyseg.data.listing.datasets import entries_from_paths
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.yaml_file import load_yaml
+from fuzzyseg.experiment.isolation import Crash, Isolated, map_in
 from fuzzyseg.runner.tuning import tune_job
 from fuzzyseg.storage.ledger import publishing, take_notices
 
@@ -54,12 +55,12 @@ def main(
     with publishing(out, "segmented", keep_others=True) as outputs:
         folder = SegmentFolder(outputs, entries)
         function = partial(segment_entry, preset=method, stages=stages, plane=plane)
-        # A user's stage may take its process down.
-        results = _results(
-            function, folder.entries, cores, isolated=any(":" in str(c.get("use")) for c in changed.values())
-        )
+        own = any(":" in str(change.get("use")) for change in changed.values())
+        results = _results(function, folder.entries, cores, own)
         try:
             for entry, result in zip(folder.entries, results, strict=True):
+                if isinstance(result, Crash):
+                    result = Result(problem=f"{entry.files[0]}: {result}")
                 if result.note not in notes:
                     notes.add(result.note)
                     print(result.note)
@@ -95,20 +96,16 @@ def _parse_changes(changes: list[str]) -> dict[str, Any]:
 
 
 def _results(
-    function: Callable[[Entry], Result], entries: list[Entry], cores: int | None, isolated: bool
-) -> Iterable[Result]:
+    function: Callable[[Entry], Result], entries: list[Entry], cores: int | None, own_stage: bool
+) -> Iterable[Result | Crash]:
     # Unlike the system's count, OpenCV's heeds what a cluster or a container allows.
     cores = max(cores or cv2.getNumberOfCPUs(), 1)
-    if len(entries) == 1 and not isolated:
-        tune_job(cores)
-        return [function(entries[0])]
+    tune_job(1)
+    prepare = partial(tune_job, max(cores // len(entries), 1))
+    results = map_in([Isolated(function, prepare, copy=not own_stage) for _ in range(cores)], entries)
+    if len(entries) == 1:
+        return results
     from tqdm import tqdm
 
-    from fuzzyseg.commands.segment.parallel import map_on_cores
-
-    results = map_on_cores(function, entries, cores, _crashed, isolated)
+    tqdm.monitor_interval = 0  # A process with a second thread must not be copied.
     return tqdm(results, total=len(entries), unit="file", disable=None, delay=1, leave=False)
-
-
-def _crashed(entry: Entry, cause: str) -> Result:
-    return Result(problem=f"{entry.files[0]}: {cause}")

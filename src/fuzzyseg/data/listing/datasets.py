@@ -71,7 +71,7 @@ def entries_from_paths(paths: Sequence[Path]) -> list[Entry]:
 def _entries(sources: Sequence[Source], problems: Sequence[str]) -> list[Entry]:
     if problems:
         raise InputError(*problems)
-    return sorted((source.entry() for source in sources), key=lambda entry: entry.case)
+    return sorted((source.entry for source in sources), key=lambda entry: entry.case)
 
 
 def _select(sources: list[Source], where: Mapping[str, object]) -> tuple[list[Source], list[str]]:

@@ -106,8 +106,8 @@ class Layout:
         for source in sources if self.masks else ():
             parts, stem = self._key(source.path)
             exact[parts, stem].append(source)
-            if len(source.files) > 1:
-                loose[self._key(source.files[0])[0], stem].append(source)
+            if len(source.entry.files) > 1:
+                loose[self._key(source.entry.files[0])[0], stem].append(source)
             for short in {named[1] for pattern in _IMAGE_NAMES if (named := pattern.fullmatch(stem))}:
                 loose[parts, short].append(source)
         for path, keys in sorted(self.masks.items()):
@@ -121,7 +121,7 @@ class Layout:
             elif not (owners := next((loose[key] for key in keys if key in loose), [])):
                 problems.append(f"{path}: the mask has no image")
             for owner in owners:
-                owner.masks += (path,)
+                owner.entry.masks += (path,)
                 if len(owners) > 1:  # channels of one scan must not count as several patients
-                    owner.cells["patient"] = split_name(owner.masks[0])[0]
+                    owner.cells["patient"] = split_name(owner.entry.masks[0])[0]
         return sources

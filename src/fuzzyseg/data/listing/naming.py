@@ -56,6 +56,13 @@ def choose_names(claims: Sequence[Claim], root: str) -> tuple[list[str], list[li
             names[i] = _name(claims[i], root, attempts[i])
 
 
+def lasting_name(claim: Claim, files: Sequence[str], root: str) -> str:
+    """A name that no other file can change: the given one, or else the stem with its folders below ``root``."""
+    if len(files) > 1:
+        claim = Claim(os.path.dirname(files[0]), claim.given, claim.frame)
+    return _name(claim, root, 1)
+
+
 def _clashes(claims: Sequence[Claim], names: Sequence[str]) -> list[tuple[list[int], list[int]]]:
     """Each group that shares a name, with those of its members that should give way."""
     holders = defaultdict(list)
@@ -84,7 +91,8 @@ def _name(claim: Claim, root: str, attempt: int) -> str:
         return _safe(claim.given)
     name, suffix = split_name(claim.path)
     if attempt:
-        relative = os.path.relpath(claim.path, root)
+        below = claim.path.removeprefix(root + os.sep)
+        relative = below if below != claim.path else os.path.relpath(claim.path, root)
         folders = [part for part in relative.split(os.sep)[:-1] if part != os.pardir]
         parts = [*folders, name]
         if attempt >= 2:

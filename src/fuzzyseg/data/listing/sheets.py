@@ -30,17 +30,19 @@ def read_sheet(path: Path) -> list[Source]:
     if not rows:
         raise InputError(f"{path}: the sheet lists no images")
     sources = [_parse(row, finder) for row in rows]
-    kinds = {file: kind_of(file) for source in sources for file in source.files}
+    kinds = {file: kind_of(file) for source in sources for file in source.entry.files}
     headers = read_headers(kinds, os.path.abspath(path))
     series: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
     for source in sources:
-        if source.files == (source.path,):
+        if source.entry.files == (source.path,):
             if not kinds[source.path]:
                 source.problems += (f"{source.path} is not a {SUPPORTED} file",)
         elif not source.problems:
-            if source.files not in series:
-                series[source.files] = group_series([f for f in source.files if kinds[f] == "dicom"], headers)
-            _pick_series(source, series[source.files])
+            if source.entry.files not in series:
+                series[source.entry.files] = group_series(
+                    [f for f in source.entry.files if kinds[f] == "dicom"], headers
+                )
+            _pick_series(source, series[source.entry.files])
     complete(sources, headers, root)
     return sources
 
@@ -48,7 +50,7 @@ def read_sheet(path: Path) -> list[Source]:
 def _pick_series(source: Source, groups: list[tuple[str, ...]]) -> None:
     groups = [group for group in groups if source.path in group] or groups
     if len(groups) == 1:
-        source.files = groups[0]
+        source.entry.files = groups[0]
     else:
         source.problems += (
             f"{source.path} holds {len(groups)} DICOM series or separate images, not one; "
@@ -63,32 +65,32 @@ def _parse(row: Row, finder: Finder) -> Source:
         if not text.isascii() and column not in ("case", "image", "mask"):
             row[column] = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     path, is_file = finder.find(row["image"])
-    source = Source(path, cells=row, row=row.number)
+    source = Source(path, entry := Entry("", ()), row, row.number)
     if not row["image"]:
         source.path = f"row {row.number}"
         problems.append("'image' is empty")
     elif is_file is None:
         problems.append(f"the image {path} does not exist")
     elif not is_file:
-        source.files = finder.files(path)
+        entry.files = finder.files(path)
     elif _flag(row, "whole_series", problems):
-        source.files = finder.files(os.path.dirname(path))
+        entry.files = finder.files(os.path.dirname(path))
     else:
-        source.files = (path,)
+        entry.files = (path,)
     if _value(row, "mask"):
         masks = [finder.find(text.strip()) for text in row["mask"].split("|") if text.strip()]
         if len(masks) > 1 and (whole := finder.find(row["mask"]))[1]:
             masks = [whole]
-        source.masks = tuple(mask for mask, _ in masks)
+        entry.masks = tuple(mask for mask, _ in masks)
         for mask, is_file in masks:
             if not is_file:
                 problems.append(f"the mask {mask} {'does not exist' if is_file is None else 'is a folder'}")
-    source.lesion = _flag(row, "lesion", problems)
-    source.spacing = _spacing(row, problems)
-    source.frame = _whole_number(row, "frame", 1, problems)
-    source.cluster = _whole_number(row, "cluster", 1, problems)
-    source.seed = _seed(row, problems)
-    source.seed_z = _whole_number(row, "seed_z", 1, problems)
+    entry.lesion = _flag(row, "lesion", problems)
+    entry.spacing = _spacing(row, problems)
+    entry.frame = _whole_number(row, "frame", 1, problems)
+    entry.cluster = _whole_number(row, "cluster", 1, problems)
+    entry.seed = _seed(row, problems)
+    entry.seed_z = _whole_number(row, "seed_z", 1, problems)
     source.problems = tuple(problems)
     return source
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
-from fuzzyseg.data.patients import Patient, half_of, lot_of
+from fuzzyseg.data.patients import Patient, half_of
 from fuzzyseg.data.places import without_places
 from fuzzyseg.experiment.plan.specs import Made, Shard
 from fuzzyseg.storage.layout import Results
@@ -19,14 +19,11 @@ def facts_of(entry: Entry) -> dict[str, str]:
     return {**without_places(entry.columns), "patient": entry.patient or entry.case}
 
 
-def entry_lot(entry: Entry) -> int:
-    return lot_of(entry.patient or entry.case) if entry.lot is None else entry.lot
-
-
 def patient_of(entry: Entry, cohort: str, place: Callable[[str], str]) -> Patient:
     """A DICOM id holds everywhere, and a sheet's id in its ``cohort``. An entry with none is a patient of its own."""
-    scope = "" if entry.lot is not None else cohort if entry.patient else place(entry.files[0])
-    return Patient(f"{scope}\n{entry.patient or entry.case}", entry_lot(entry))
+    if not entry.patient:
+        return Patient(f"{place(entry.files[0])}\n{entry.case}", entry.lot)
+    return Patient(f"{'' if entry.known_everywhere else cohort}\n{entry.patient}", entry.lot)
 
 
 def shard_entries(results: Results, shard: Shard) -> list[Entry]:
@@ -40,7 +37,7 @@ def shard_entries(results: Results, shard: Shard) -> list[Entry]:
 
 
 def in_half(entries: list[Entry], half: str | None) -> list[Entry]:
-    return [entry for entry in entries if half is None or half_of(entry_lot(entry)) == half]
+    return [entry for entry in entries if half is None or half_of(entry.lot) == half]
 
 
 def read_facts(results: Results, key: str) -> dict[str, dict[str, str]]:

@@ -74,7 +74,7 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
     shards = []
     for bucket, members in sorted(buckets.items()):
         # No stage depends on patients or further columns.
-        loaded = [replace(entries[index], patient="", columns={}, lot=None) for index in members]
+        loaded = [replace(entries[index], patient="", columns={}, lot=0) for index in members]
         cases = {entry.case for entry in loaded}
         own_seeds = {case: seed for case, seed in seeds.items() if names_entry(case, cases)}
         files = ShardFiles(loaded, [hashes[index] for index in members], own_seeds)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from fuzzyseg.data.patients import fold_of
 from fuzzyseg.experiment.config.sections import Model
 from fuzzyseg.experiment.config.settings import defaults
-from fuzzyseg.experiment.plan.entries import entry_lot
 from fuzzyseg.experiment.plan.keys import digest, file_digest
 from fuzzyseg.experiment.plan.shards import Listed, made_recipe
 from fuzzyseg.experiment.registry import TRAINERS, shipped_models
@@ -31,5 +30,5 @@ def _lessons(listed: Listed, fold: int | None, folds: int) -> object:
     return sorted(
         (hashes, len(entry.masks), entry.frame or 0, entry.lesion is False)
         for entry, hashes in zip(listed.entries or (), listed.hashes, strict=True)
-        if fold_of(entry_lot(entry), folds) != fold
+        if fold_of(entry.lot, folds) != fold
     )

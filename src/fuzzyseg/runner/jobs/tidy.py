@@ -2,10 +2,10 @@
 
 import json
 import re
-import shutil
 
 from fuzzyseg.experiment.plan.specs import Plan
 from fuzzyseg.runner.jobs import on_publication
+from fuzzyseg.runner.results_folder import remove_leftovers
 from fuzzyseg.storage.layout import DIGEST, Results
 
 _SHARD = re.compile(r"[0-9a-f]{16}-([0-9a-f]{16})")
@@ -20,12 +20,7 @@ def tidy(results: Results, plan: Plan, name: str) -> None:
     for path in (*results.hidden.glob("stages/*/*.shard"), *results.path.glob("logs/*/*.log")):
         if (found := _SHARD.fullmatch(path.stem)) and found[1] not in live:
             path.unlink(missing_ok=True)
-    # These quote the logs of failed jobs.
-    for path in (*results.path.glob(".snakemake/log/*"), *results.path.glob("logs/slurm/**/*.log")):
-        if path.stat().st_mtime < planned:
-            path.unlink()
-    for folder in ("headers", "done"):  # of release 0.1.0
-        shutil.rmtree(results.hidden / folder, ignore_errors=True)
+    remove_leftovers(results, before=planned)
 
 
 if __name__ == "__main__":
