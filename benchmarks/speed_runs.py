@@ -192,7 +192,7 @@ def sweeps(data, scratch):
     yield "a sweep of 1,000 points on two images", "planning, s"
     folder, ten = cohort(data, scratch, 2), list(range(4, 14))
     grids = {
-        "of the last stage": {"refine.knots": list(range(4, 1004))},
+        "of the last stage": {"measure.min_confidence": [step / 1000 for step in range(1, 1001)]},
         "of an early stage": {"quantize.m": [1.5 + step / 1000 for step in range(1000)]},
         "of three settings": {
             "refine.knots": ten,
