@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fuzzyseg.data.entry import Case, Entry
-from fuzzyseg.data.grey import grey_values
-from fuzzyseg.data.prepare import clean_greys
+from fuzzyseg.data.grey import checked_picture
+from fuzzyseg.data.prepare import prepare
+from fuzzyseg.data.scan import Scan
 from fuzzyseg.errors import InputError, suggest
 from fuzzyseg.experiment.config.methods import Context, Method, presets, resolve
 from fuzzyseg.experiment.fields import loaded_fields
@@ -63,8 +64,17 @@ def segment(
     """
     chosen = changed_preset(method, stages) if stages else _preset(method)
     point = None if seed is None else (round(seed[0]), round(seed[1]))
-    greys, earlier = clean_greys(grey_values(image)[None])
-    case = Case("image", greys[0], spacing=checked_spacing(spacing), seed=point, fingerprint=earlier.get(0))
+    prepare(scan := Scan(checked_picture(image)[None]))
+    flow, colour_box = scan.colours.get(0, (None, None))
+    case = Case(
+        "image",
+        scan.values[0],
+        spacing=checked_spacing(spacing),
+        seed=point,
+        fingerprint=scan.fingerprints.get(0),
+        flow=flow,
+        colour_box=colour_box,
+    )
     fields = loaded_fields(case, Entry("image", ("image",)))
     run_steps(chosen.steps, [fields])
     return Segmentation(fields, chosen)

@@ -86,7 +86,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     segment.add_argument("--spacing", type=float, metavar="MM", help="the pixel size, in place of the file's")
     segment.add_argument(
-        "--plane", choices=["axial", "coronal", "sagittal"], default="axial", help="for NIfTI volumes"
+        "--plane",
+        choices=["axial", "coronal", "sagittal"],
+        default="axial",
+        help="for NIfTI, NRRD and MetaImage",
+    )
+    segment.add_argument(
+        "--sequence", help="which of a case's MR sequences: a name such as flair, or a number from 1"
+    )
+    segment.add_argument(
+        "--write",
+        choices=["seg"],
+        action="append",
+        default=[],
+        help="also a DICOM SEG, which names its patient",
     )
     segment.add_argument("--daughters", action="store_true", help="look for daughter cysts")
     segment.add_argument("--pedicle", action="store_true", help="trace the cyst's pedicle")

@@ -1,3 +1,4 @@
+import gzip
 import itertools
 
 import nibabel
@@ -9,7 +10,7 @@ from sample_files import DISC, SECRETS, cases_of, item, save, save_dicom, save_s
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
-from fuzzyseg.data.volumes import write_volume_mask
+from fuzzyseg.data.volumes import volume_masks
 from fuzzyseg.errors import InputError
 
 VOXELS = (
@@ -29,6 +30,10 @@ def save_nifti(path, voxels=VOXELS, layout=((0, 1), (1, 1), (2, 1))):
     volume.header["descrip"] = SECRETS[0]
     volume.to_filename(path)
     return path
+
+
+def write_volume_mask(entry, masks, path, plane="axial"):
+    path.write_bytes(gzip.decompress(volume_masks(entry, masks, plane)["nii.gz"]))
 
 
 def assert_overlays(mask_path, image):

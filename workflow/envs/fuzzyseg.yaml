@@ -7,6 +7,7 @@ dependencies:
       - annotated-types==0.9.0
       - filelock==4.7.0
       - h5py==3.16.0
+      - highdicom==0.28.2
       - imagecodecs==2026.3.6
       - jinja2==3.1.6
       - matplotlib==3.11.2
@@ -20,12 +21,14 @@ dependencies:
       - pillow==13.0.0
       - platformdirs==4.16.0
       - pooch==1.9.0
+      - pycocotools==2.0.11
       - pydantic==2.14.4
       - pydicom==3.0.2
       - python-gdcm==3.2.6
       - pyyaml==6.0.5
       - scikit-image==0.26.0
       - scipy==1.17.1
+      - simpleitk==2.6.0
       - tifffile==2026.3.3
       - tqdm==4.70.2
       - xxhash==4.1.0

@@ -65,14 +65,24 @@ properties:
         plane:
           enum: [axial, coronal, sagittal]
           type: string
-          description: How NIfTI volumes are sliced.
+          description: How NIfTI, NRRD and MetaImage volumes are sliced.
           default: axial
         labels:
           anyOf:
-          - items: {type: integer}
+          - items:
+              anyOf:
+              - {type: integer}
+              - {type: string}
             type: array
           - {type: 'null'}
-          description: The values that are lesion, in masks and predictions; unset, all but the background.
+          description: The numbers or names of the labels that are lesion, in masks and predictions; unset, all of them.
+        resample_masks: {type: boolean, description: Take masks and predictions whose voxels are not their image's., default: false}
+        sequence:
+          anyOf:
+          - {minimum: 1, type: integer}
+          - {type: string}
+          - {type: 'null'}
+          description: Which of a case's MR sequences, by name or from 1; unset, contrast-enhanced T1 or the nearest to it.
         count:
           anyOf:
           - {maximum: 1000000, minimum: 1, type: integer}
@@ -99,6 +109,7 @@ properties:
           type: object
           additionalProperties: {type: array}
         assisted: {type: boolean}
+        doppler: {type: boolean}
         predictions: {type: string}
         preprocess:
           anyOf:
@@ -474,6 +485,10 @@ properties:
           type: [array, string]
           description: Cases for the report's stage figures; unset, a typical and a poor one.
         overlays: {type: boolean, description: 'Also write each case''s overlay, label image and outlines.', default: false}
+        write:
+          items: {const: seg, type: string}
+          type: [array, string]
+          description: '`seg`: also a DICOM SEG for each DICOM input. It names its patient.'
       additionalProperties: false
   shard_size: {minimum: 1, type: integer, description: About the most files that one job takes., default: 1000}
 additionalProperties: false

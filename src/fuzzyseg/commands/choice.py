@@ -1,6 +1,7 @@
 """Which preset suits an image, where the user names none."""
 
 from fuzzyseg.data.entry import Case
+from fuzzyseg.data.readers.formats import kind_of
 from fuzzyseg.errors import InputError
 
 
@@ -15,6 +16,6 @@ def default_preset(case: Case, path: str) -> tuple[str, str]:
         raise InputError(
             f"{path}: no preset is made for the modality {case.modality}; name one with --method"
         )
-    if path.lower().endswith((".nii", ".nii.gz", ".mat")):
-        return "brain-auto", "NIfTI and Cheng's files are taken for MRI"
+    if kind_of(path) in ("nifti", "mat") or case.slice_mm:
+        return "brain-auto", "volumes, NIfTI and Cheng's files are taken for MRI"
     return "cyst-auto", "files that name no modality are taken for ultrasound"

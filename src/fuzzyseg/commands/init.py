@@ -11,6 +11,7 @@ from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.listing.sheets import write_sheet
+from fuzzyseg.data.listing.skipped import Skipped
 from fuzzyseg.errors import InputError
 from fuzzyseg.storage.atomic import write_text
 
@@ -47,7 +48,7 @@ def main(folder: Path, out: Path, methods: list[str] | None) -> int:
         )
     for method in methods or ():
         changed_preset(method, {})
-    entries = list_entries(folder=folder.absolute())
+    entries = list_entries(folder=folder.absolute(), skipped=(skipped := Skipped()))
     methods, reason = (methods, "Chosen with --method.") if methods else _guess_methods(entries)
     write_sheet(entries, sheet.absolute())
     write_text(
@@ -57,6 +58,8 @@ def main(folder: Path, out: Path, methods: list[str] | None) -> int:
     print(
         f"Found {len(entries)} images or series, {masked} with mask files. Methods: {', '.join(methods)}. {reason}"
     )
+    if skipped:
+        print(skipped.summary())
     print(f"Wrote {sheet} and {config}; next: fuzzyseg run {shlex.quote(str(config))}")
     return 0
 

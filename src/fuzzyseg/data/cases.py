@@ -1,41 +1,59 @@
 """Read an entry's files into cases."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from fuzzyseg.data.entry import Case, Entry
-from fuzzyseg.data.grey import Window, luminance
-from fuzzyseg.data.masks import check_fit, read_masks
-from fuzzyseg.data.prepare import clean_greys
-from fuzzyseg.data.readers.formats import read_scan
-from fuzzyseg.data.scan import Plane, Scan, reading
+from fuzzyseg.data.grey import Window
+from fuzzyseg.data.masks import Labels, draw_masks
+from fuzzyseg.data.placing import Canvas, check_fit
+from fuzzyseg.data.prepare import prepare
+from fuzzyseg.data.readers.formats import detached_data, read_scan
+from fuzzyseg.data.scan import Plane, Scan, reading, stamps
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Mask
 
 
+def files_of(entry: Entry) -> tuple[str, ...]:
+    """Every file that its pixels come from."""
+    return _with_data(entry.files + entry.masks)
+
+
+def _with_data(paths: tuple[str, ...]) -> tuple[str, ...]:
+    return paths + tuple(data for path in paths for data in detached_data(path))
+
+
 def read_cases(
-    entry: Entry, *, window: Window | None = None, plane: Plane = "axial", labels: Sequence[int] | None = None
+    entry: Entry,
+    *,
+    window: Window | None = None,
+    plane: Plane = "axial",
+    labels: Labels | None = None,
+    resample: bool = False,
 ) -> Iterator[Case]:
     """Give the entry's pictures in order. Any InputError comes before the first of them.
 
-    ``window`` is two percentiles, ``plane`` says how NIfTI volumes are sliced, and ``labels`` picks values
-    from the masks. Frames count from 1. Their number is added to the name, unless the entry picks one frame.
-    The arrays may be read-only.
+    ``window`` is two percentiles, ``plane`` says how volume files are sliced, ``labels`` picks from the masks,
+    and ``resample`` lets them lie on another lattice. Frames count from 1. Their number is added to the name,
+    unless the entry picks one frame. The arrays may be read-only.
     """
-    path = entry.files[0]
+    path, picks_frame = entry.files[0], entry.frame is not None
+    # Rows that pick frames of one volume follow each other, and should not each decode it.
+    read, draw = (_last_scan, _last_masks) if picks_frame else (_read_grey, _draw_all)
+
+    def version(paths: tuple[str, ...]) -> object:
+        return picks_frame and stamps(_with_data(paths))
+
     with reading(path, "an image"):
-        if entry.frame is None:
-            scan = _read_grey(entry.files, window, plane)
-            masks = [read_masks(mask, scan, labels) for mask in entry.masks]
-        else:
-            # Rows that pick frames of one volume follow each other, and should not each decode it.
-            scan = _last_scan(entry.files, window and tuple(window), plane, _stamps(entry.files))
-            masks = _last_masks(
-                entry.masks, scan, None if labels is None else tuple(labels), _stamps(entry.masks)
-            )
+        stack = entry.stack or (None if picks_frame else 1)
+        scan = read(
+            entry.files, window and (window[0], window[1]), plane, entry.sequence, stack, version(entry.files)
+        )
+        masks, notes = draw(
+            entry.masks, scan, path, None if labels is None else tuple(labels), resample, version(entry.masks)
+        )
     count = len(scan.values)
     if entry.frame is not None and not 1 <= entry.frame <= count:
         raise InputError(f"{path}: there is no frame {entry.frame}; its frames are 1 to {count}")
@@ -50,54 +68,53 @@ def read_cases(
         raise InputError(
             f"{path}: the seed is on slice {entry.seed_z}, but the slices are {frames[0]} to {frames[-1]}"
         )
+    spacing = entry.spacing
+    if spacing and spacing[0] == spacing[1]:  # One size is the width of a pixel that is not square.
+        spacing = spacing[1] * scan.aspect, spacing[1]
     for index, frame in enumerate(frames):
+        flow, colour_box = scan.colours.get(frame - 1, (None, None))
         yield Case(
             name=f"{entry.case}_{frame}" if len(frames) > 1 else entry.case,
             image=scan.values[frame - 1],
             reference=None if reference is None else reference[index],
-            spacing=entry.spacing or scan.spacing,
+            spacing=spacing or scan.spacing,
             region=scan.region,
             modality=scan.modality,
             slice_mm=slice_mm,
             seed=entry.seed if entry.seed_z in (None, frame) else None,
             fingerprint=scan.fingerprints.get(frame - 1),
+            aspect=scan.aspect,
+            views=scan.views and [(box, spacing or own) for box, own in scan.views],
+            flow=flow,
+            colour_box=colour_box,
+            note="; ".join(dict.fromkeys(filter(None, [scan.note, *notes]))),
         )
 
 
-def _read_grey(files: Sequence[str], window: Window | None, plane: Plane) -> Scan:
-    scan = read_scan(files, plane)
+def _read_grey(
+    files: Sequence[str],
+    window: Window | None,
+    plane: Plane,
+    sequence: int | str | None,
+    stack: int | None,
+    _: object,
+) -> Scan:
+    scan = read_scan(files, plane, sequence, stack)
     if scan.values.dtype.kind not in "buif":
         raise InputError(f"{files[0]}: its pixels are {scan.values.dtype}, not real numbers")
-    if scan.palette is not None:
-        scan.values = luminance(scan.palette[None])[0][scan.values]
-    elif scan.values.ndim == 4:
-        scan.values = luminance(scan.values, bgr=scan.bgr)
-    scan.values, scan.fingerprints = clean_greys(scan.values, window, scan.region, sliced=scan.sliced)
+    prepare(scan, window)
     return scan
 
 
-def _stamps(paths: Sequence[str]) -> tuple[tuple[int, ...], ...]:
-    """What tells the caches that a file has changed."""
-    stamps = []
-    for path in paths:
-        with reading(path, "an image"):
-            status = os.stat(path)
-        stamps.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
-    return tuple(stamps)
+def _draw_all(
+    paths: Sequence[str], scan: Scan, image: str, labels: Labels | None, resample: bool, _: object
+) -> tuple[list[Mask], list[str]]:
+    notes: list[str] = []
+    return [draw_masks(Canvas(path, scan, resample, notes), image, labels) for path in paths], notes
 
 
-@lru_cache(maxsize=1)
-def _last_scan(files: tuple[str, ...], window: Window | None, plane: Plane, stamps: object) -> Scan:
-    scan = _read_grey(files, window, plane)
-    scan.values.flags.writeable = False
-    return scan
-
-
-@lru_cache(maxsize=1)
-def _last_masks(
-    paths: tuple[str, ...], scan: Scan, labels: tuple[int, ...] | None, stamps: object
-) -> list[Mask]:
-    return [read_masks(path, scan, labels) for path in paths]
+# Their last argument tells them that a file has changed.
+_last_scan, _last_masks = lru_cache(maxsize=1)(_read_grey), lru_cache(maxsize=1)(_draw_all)
 
 
 def _reference(entry: Entry, scan: Scan, masks: list[Mask], *, all_labels: bool) -> Mask | None:

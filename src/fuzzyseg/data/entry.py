@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fuzzyseg.stages.fields import Box, Image, Mask, Point, Spacing
+from fuzzyseg.stages.fields import Box, Image, Mask, Point, Spacing, View
 from fuzzyseg.stages.learned.fingerprint import Fingerprints
 
 
@@ -20,6 +20,12 @@ class Entry:
     lesion: bool | None = None
     spacing: Spacing | None = None
     frame: int | None = None
+    #: Which of the volumes in a multi-frame DICOM file, counted from 1.
+    stack: int | None = None
+    #: Which of the sequences in its file, counted from 1. A name is one that the file has not been seen to have.
+    sequence: int | str | None = None
+    #: Where each of the case's sequences is a file: all of them.
+    sequence_files: tuple[str, ...] = ()
     seed: Point | None = None
     #: The frame or slice that the seed lies on, counted from 1.
     seed_z: int | None = None
@@ -51,3 +57,9 @@ class Case:
     seed: Point | None = None
     #: Where margins were erased: the picture's fingerprint from before, which a model may hold.
     fingerprint: Fingerprints | None = None
+    aspect: float = 1.0
+    views: list[View] | None = None
+    flow: Mask | None = None
+    colour_box: Mask | None = None
+    #: What was assumed in reading it, for the user to read.
+    note: str = ""

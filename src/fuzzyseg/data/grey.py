@@ -22,24 +22,38 @@ _CHUNK = 1 << 16
 def to_image(array: ArrayLike, window: Window | None = None) -> Image:
     """Map a grey, RGB or RGBA array of any type from its darkest and brightest tissue to 0..255.
 
-    ``window`` gives two percentiles to use instead. Alpha is ignored. NaN becomes black, infinities are
+    ``window`` gives two percentiles to use instead. What is transparent or NaN becomes black, infinities are
     clipped, and a flat image becomes black.
     """
-    return to_levels(grey_values(array), window)
+    values = checked_picture(array)
+    return to_levels(luminance(values) if values.ndim == 3 else values, window)
 
 
-def grey_values(array: ArrayLike) -> NDArray:
+def checked_picture(array: ArrayLike) -> NDArray:
     values = np.asarray(array)
     has_channels = values.ndim == 3 and values.shape[2] <= 4
     if not (values.ndim == 2 or has_channels) or not values.size:
         raise InputError(
             f"an image is rows by columns, with up to four channels; got the shape {values.shape}"
         )
-    return luminance(values) if has_channels else values
+    return values
 
 
 def luminance(pixels: NDArray, *, bgr: bool = False) -> NDArray:
     """Reduce the last axis (grey or colour, with or without alpha) to the luma of ITU-R BT.601."""
+    luma = _luma(pixels, bgr)
+    if (
+        pixels.shape[-1] not in (2, 4)
+        or (alpha := np.ascontiguousarray(pixels[..., -1])).min() == alpha.max()
+    ):
+        return luma
+    # What lies under transparent pixels is arbitrary, so they fade to the darkest of the others.
+    darkest = luma[alpha > 0].min()
+    faded = darkest + (luma.astype(np.float32) - darkest) * (alpha / np.float32(alpha.max()))
+    return faded if luma.dtype.kind == "f" else np.rint(faded).astype(luma.dtype)
+
+
+def _luma(pixels: NDArray, bgr: bool) -> NDArray:
     channels = pixels.shape[-1]
     if channels < 3:
         return pixels[..., 0]

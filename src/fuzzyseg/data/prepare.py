@@ -3,14 +3,30 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzyseg.data.doppler import find_colour
 from fuzzyseg.data.grey import Window, to_levels
+from fuzzyseg.data.scan import Scan
 from fuzzyseg.stages.fields import Box, Image
 from fuzzyseg.stages.learned.fingerprint import Fingerprints, fingerprint
 from fuzzyseg.stages.margins import find_lettering
 
 
-def clean_greys(
-    values: NDArray, window: Window | None = None, region: Box | None = None, *, sliced: bool = False
+def prepare(scan: Scan, window: Window | None = None) -> None:
+    """Give a scan its greys, after noting where it had the colours of Doppler ultrasound."""
+    palette = scan.palette
+    in_colour = scan.values.shape[3:] >= (3,) if palette is None else (palette[:, :3] != palette[:, :1]).any()
+    if in_colour and not scan.sliced:
+        for frame, pixels in enumerate(scan.values):
+            found = find_colour(pixels if palette is None else palette[pixels], bgr=scan.bgr)
+            if any(mask is not None for mask in found):
+                scan.colours[frame] = found
+    greys = scan.in_grey()
+    scan.values, scan.fingerprints = _clean_greys(greys, window, scan.region, sliced=scan.sliced)
+    scan.palette = None
+
+
+def _clean_greys(
+    values: NDArray, window: Window | None, region: Box | None, *, sliced: bool
 ) -> tuple[Image, dict[int, Fingerprints]]:
     """Map frames to 0..255 without what is burnt into their margins, which so reaches no stage and no file.
 

@@ -14,7 +14,17 @@ from fuzzyseg.experiment.measurements import LESION_COLUMNS
 from fuzzyseg.storage.versions import Versions, merged_versions
 
 #: Held as 1, 0 or NaN, and written as yes, no or nothing.
-FLAGS = ["lesion", "detected", "correct", "assisted", "seen", "synthetic", "pedicle_seen", "volume_lesion"]
+FLAGS = [
+    "lesion",
+    "detected",
+    "correct",
+    "assisted",
+    "seen",
+    "synthetic",
+    "pedicle_seen",
+    "volume_lesion",
+    "flow",
+]
 _LEADING = [
     "dataset",
     "method",
@@ -115,6 +125,7 @@ def collect(
         *LESION_COLUMNS,
         *INTERNAL,
         "clusters",
+        "view",
         "edge_density",
         *EDGE_MEASURES,
     } - {"patient"}

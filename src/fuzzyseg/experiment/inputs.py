@@ -27,6 +27,9 @@ class Inputs:
 
     def fields(self, case: int) -> dict[str, Any]:
         fields = {name: self.readers[node].get(case, name) for name, node in self._sources.items()}
+        for number in range(1, len(fields.get("views") or ()) + 1):
+            own = ((f"{name}/{number}", self.readers[node]) for name, node in self._sources.items())
+            fields |= {name: reader.get(case, name) for name, reader in own if name in reader.index[case]}
         if unchanged := [name for name in DERIVED if name in fields and fields[name] is None]:
             image = self.loaded.get(case, "image")
             fields |= {name: derived(name, image) for name in unchanged}

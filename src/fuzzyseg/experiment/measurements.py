@@ -9,10 +9,13 @@ LESION_COLUMNS = ["label", "kind", "area_px", "area_mm2", *SIZES, "centroid_x", 
 
 def lesion_rows(fields: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The main lesion comes first, and its row also describes the pedicle, if that was sought."""
-    rows = [{name: lesion.get(name) for name in LESION_COLUMNS} for lesion in fields.get("lesions") or ()]
-    if rows and (pedicle := fields.get("pedicle")):
-        rows[0]["pedicle_seen"] = pedicle["seen"]
-        for end in ("origin", "end"):
-            rows[0][f"pedicle_{end}_x"], rows[0][f"pedicle_{end}_y"] = pedicle[end] or (None, None)
-        rows[0] |= {f"pedicle_{name}": pedicle[name] for name in ("length_px", "length_mm", "confidence")}
+    rows = []
+    for number, lesion in enumerate(fields.get("lesions") or ()):
+        rows.append(row := {name: lesion.get(name) for name in LESION_COLUMNS})
+        row |= {name: lesion[name] for name in ("view", "flow") if lesion.get(name) is not None}
+        if pedicle := lesion.get("pedicle") if number else fields.get("pedicle"):
+            row["pedicle_seen"] = pedicle["seen"]
+            for end in ("origin", "end"):
+                row[f"pedicle_{end}_x"], row[f"pedicle_{end}_y"] = pedicle[end] or (None, None)
+            row |= {f"pedicle_{name}": pedicle[name] for name in ("length_px", "length_mm", "confidence")}
     return rows

@@ -2,6 +2,7 @@
 cyst-fcm: &cyst
   about: Kim et al.'s ganglion cyst method, with FCM
   overlay: fill
+  doppler: true
   preprocess: {area: scan}
   stretch: {use: trapezoid}
   quantize: {use: fcm, clusters: 10, m: 2.0}
@@ -24,6 +25,7 @@ cyst-pcm:
 cyst-auto:
   about: a learned locator, validated on public breast and ovarian ultrasound, not on wrists
   overlay: fill
+  doppler: true
   preprocess: {area: scan}
   locate: {model: cyst}
   label: {use: located}

@@ -75,6 +75,8 @@ MAIN_FIELD = {
     "measure": "labels",
 }
 
+#: Only a method that heeds colour flow gets these.
+DOPPLER_FIELDS = ("flow", "colour_box")
 #: What loading gives to every stage. The reference mask is not among them.
 LOADED_FIELDS = (
     "image",
@@ -82,6 +84,9 @@ LOADED_FIELDS = (
     "histogram",
     "spacing",
     "slice_mm",
+    "aspect",
+    "views",
+    *DOPPLER_FIELDS,
     "region",
     "modality",
     "fingerprint",

@@ -9,6 +9,7 @@ import numpy as np
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.own_stages import load_function
 from fuzzyseg.experiment.registry import ALGORITHMS
+from fuzzyseg.experiment.views import by_view
 from fuzzyseg.stages.assisted.seeded import continues, grow_from, holding_seed, look_of, next_seed
 from fuzzyseg.stages.fields import Point
 from fuzzyseg.stages.raster import count_greys
@@ -46,9 +47,12 @@ class Step:
     @property
     def needs(self) -> list[str]:
         """The fields that applying it takes: those that its function reads, and some more."""
-        return [
-            *dict.fromkeys([*self.reads, "shape", *_ALSO_READ.get(self.stage, ()), *_SEEDED * self.seeded])
+        more = [
+            *_ALSO_READ.get(self.stage, ()),
+            *_SEEDED * self.seeded,
+            *["original"] * ("histogram" in self.reads),
         ]
+        return [*dict.fromkeys([*self.reads, "shape", "views", *more])]
 
     @property
     def provides(self) -> list[str]:
@@ -58,6 +62,8 @@ class Step:
 
 def apply(step: Step, fields: Mapping[str, Any]) -> Fields:
     """Run a step on one case, and give the fields that it writes."""
+    if fields.get("views"):
+        return by_view(lambda view: apply(step, view), fields)
     seed = fields["seed"] if "seed" in step.needs else None
     rows, columns = fields["shape"]
     if seed and not (0 <= seed[0] < columns and 0 <= seed[1] < rows):

@@ -18,6 +18,7 @@ GREEN = (0, 255, 0)
 #: From Okabe and Ito's palette. They differ from red, and from each other, in lightness as well as hue.
 SKY_BLUE = (86, 180, 233)
 YELLOW = (240, 228, 66)
+PURPLE = (204, 121, 167)
 WHITE = (255, 255, 255)
 BLACK = (0, 0, 0)
 
@@ -35,12 +36,13 @@ def draw_overlay(
     lesions: Sequence[Mapping[str, Any]] = (),
     pedicle: Mapping[str, Any] | None = None,
     spacing: Spacing | None = None,
+    flow: Mask | None = None,
 ) -> Picture:
     """Return an RGB picture on the input's grid.
 
     `fill` is Kim et al.'s red cyst, `contour` Vianney-Kinani et al.'s green line, and `edges` a yellow edge
     map. `labels`, `lesions` and `pedicle` come from `measure`: daughters are blue, the pedicle is yellow with
-    a ring at its origin, and the main lesion has white calipers.
+    a ring at its origin, and the main lesion has white calipers. Colour flow is purple.
     """
     picture = cv2.cvtColor(original, cv2.COLOR_GRAY2RGB)
     stroke = max(1, round(min(original.shape) / 450))
@@ -56,12 +58,17 @@ def draw_overlay(
                 mask &= ~daughter
                 _paint(picture, daughter, SKY_BLUE, filled, stroke)
         _paint(picture, mask, RED if filled else GREEN, filled, stroke)
-    if pedicle and pedicle["seen"]:
-        cv2.polylines(picture, [_whole(pedicle["path"])], False, YELLOW, stroke + 1, cv2.LINE_AA)
-        cv2.circle(picture, _whole(pedicle["origin"]).tolist(), 5 * stroke, YELLOW, stroke, cv2.LINE_AA)
-    if lesions:
+    if flow is not None:
+        picture[flow] = PURPLE
+    # Each view of a split screen has its own main lesion.
+    mains = [lesion for number, lesion in enumerate(lesions) if not number or lesion["kind"] == "main"]
+    for tract in (pedicle, *(main.get("pedicle") for main in mains[1:])):
+        if tract and tract["seen"]:
+            cv2.polylines(picture, [_whole(tract["path"])], False, YELLOW, stroke + 1, cv2.LINE_AA)
+            cv2.circle(picture, _whole(tract["origin"]).tolist(), 5 * stroke, YELLOW, stroke, cv2.LINE_AA)
+    for main in mains:
         for caliper in ("long_caliper", "short_caliper"):
-            _draw_caliper(picture, np.array(lesions[0][caliper]), stroke)
+            _draw_caliper(picture, np.array(main[caliper]), stroke)
     if spacing and min(original.shape) >= MIN_SIDE_FOR_BAR:
         _draw_scale_bar(picture, spacing[1], stroke)
     return picture

@@ -21,6 +21,7 @@ def overlay_of(fields: Mapping[str, Any], style: Any) -> NDArray[np.uint8]:
         lesions=fields.get("lesions") or (),
         pedicle=fields.get("pedicle"),
         spacing=fields["spacing"],
+        flow=fields.get("flow") if style == "fill" else None,
     )
 
 

@@ -3,6 +3,7 @@
 import json
 import sys
 
+from fuzzyseg.data.listing.skipped import first_few
 from fuzzyseg.experiment.plan.specs import Plan
 from fuzzyseg.runner.freshness import is_published
 from fuzzyseg.storage.layout import DIGEST, Results
@@ -44,7 +45,11 @@ def print_outcome(results: Results, plan: Plan) -> int:
         if digest["failed"]:
             print(f"{digest['failed']} results failed or are missing, and count as wrong; cases.csv has all:")
             print(*(f"  {failure}" for failure in digest["first_failures"]), sep="\n")
+        for note, cases in list(digest["notes"].items())[:5]:
+            print(f"{first_few(cases)}: {note}")
         unreadable |= dict.fromkeys(digest["unreadable"])
+    for dataset, skipped in plan.skipped.items():
+        print(f"\n{dataset}: {skipped}")
     for folder in (*plan.experiments, "models", ""):
         for notice in take_notices(results.path / folder):
             print(notice)

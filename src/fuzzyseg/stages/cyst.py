@@ -9,6 +9,7 @@ from annotated_types import Interval
 
 from fuzzyseg.stages.assisted.picked import on_grid, picked_cluster
 from fuzzyseg.stages.fields import Floats, Image, Mask, Point, Table
+from fuzzyseg.stages.flow import without_vessels
 from fuzzyseg.stages.raster import (
     Contour,
     depth_inside,
@@ -50,6 +51,7 @@ def upper_centre(
     area: Mask | None = None,
     seed: Point | None = None,
     cluster: int | None = None,
+    flow: Mask | None = None,
     *,
     expansion: Annotated[
         float, Interval(ge=0, le=0.1), "Growth of the bright area in a round, as a share of the area's side."
@@ -126,7 +128,7 @@ def upper_centre(
         best = min(accepted, key=remoteness, default=None)
     if best is not None:
         mask[frame] = grow(paint([best.contour], dark.shape), best.reach, mask[frame].shape)
-    return Cyst(mask, membership)
+    return Cyst(mask if seed else without_vessels(mask, flow), membership)
 
 
 def _frame(area: Mask) -> tuple[slice, slice]:

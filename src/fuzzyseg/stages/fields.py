@@ -31,6 +31,8 @@ Spacing: TypeAlias = tuple[float, float]
 Point: TypeAlias = tuple[int, int]
 #: ``region``: left, top, right and bottom (both exclusive) of the part that the scanner calls the scan.
 Box: TypeAlias = tuple[int, int, int, int]
+#: Each of ``views``, the parts of a split screen: its box, and its own spacing.
+View: TypeAlias = tuple[Box, Spacing | None]
 
 #: A setting named ``model``. A config gives a shipped model, one of its ``models`` or a file; the stage gets a path.
 ModelFile: TypeAlias = Annotated[str, "A shipped model, a model trained by the config, or a model file."]

@@ -12,6 +12,7 @@ from annotated_types import Interval
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Box, Floats, Image, Mask, ModelFile, Point
+from fuzzyseg.stages.flow import without_colour, without_vessels
 from fuzzyseg.stages.learned.fingerprint import Fingerprints, decode, is_known
 from fuzzyseg.stages.learned.onnx_model import open_session
 from fuzzyseg.stages.learned.views import close_up_box, content_box, crop, resample
@@ -71,7 +72,7 @@ def map_lesion(original: Image, locator: Locator, close_up: bool = True, seed: P
     lesion_map = np.zeros((GRID, GRID), np.float32)
 
     def blend(chance: Floats, box: Box, weight: float) -> None:
-        part = crop(lesion_map, _on_grid(box, original.shape))
+        part = crop(lesion_map, on_grid(box, original.shape, lesion_map.shape))
         part += weight * (cv2.resize(chance, part.shape[::-1]) - part)
 
     whole = content_box(original)
@@ -96,6 +97,8 @@ def locate(
     original: Image,
     seed: Point | None = None,
     fingerprint: Fingerprints | None = None,
+    flow: Mask | None = None,
+    colour_box: Mask | None = None,
     *,
     model: ModelFile,
     threshold: Annotated[
@@ -112,7 +115,7 @@ def locate(
     locator = open_locator(model)
     if original.min() == original.max():
         return Located(np.zeros((GRID, GRID), np.float32), 0.0, found=False, seen=False)
-    lesion_map = map_lesion(original, locator, close_up, seed)
+    lesion_map = map_lesion(without_colour(original, flow, colour_box), locator, close_up, seed)
     confidence = min(float(lesion_map.max()), 1.0)
     return Located(
         lesion_map,
@@ -127,6 +130,7 @@ def choose_by_map(
     found: bool,
     original: Image,
     seed: Point | None = None,
+    flow: Mask | None = None,
     *,
     level: Annotated[
         float, Interval(gt=0, lt=1), "The lesion map at the outline, as a share of its peak."
@@ -147,17 +151,18 @@ def choose_by_map(
     if seed is None:
         outlines = trace(full > max(level * full.max(), FAINTEST))
         weights = np.array([_weight(full, outline) for outline in outlines])
-        return paint(list(compress(outlines, weights >= rival * weights.max(initial=0))), original.shape)
+        best = list(compress(outlines, weights >= rival * weights.max(initial=0)))
+        return without_vessels(paint(best, original.shape), flow)
     (column, row), reach = seed, max(original.shape) // 20
     around = crop(full, (max(column - reach, 0), max(row - reach, 0), column + reach + 1, row + reach + 1))
     outlines = trace(full > max(level * around.max(initial=0), FAINTEST))
     return paint(sorted(outlines, key=lambda outline: signed_distance(outline, seed))[-1:], original.shape)
 
 
-def _on_grid(box: Box, shape: tuple[int, ...]) -> Box:
-    left, top, right, bottom = (
-        round(edge * GRID / side) for edge, side in zip(box, shape[::-1] * 2, strict=True)
-    )
+def on_grid(box: Box, shape: tuple[int, ...], grid: tuple[int, ...]) -> Box:
+    """Carry a box from an image to a map over it."""
+    sides = zip(box, grid[::-1] * 2, shape[::-1] * 2, strict=True)
+    left, top, right, bottom = (round(edge * count / side) for edge, count, side in sides)
     return left, top, right, bottom
 
 

@@ -8,6 +8,7 @@ from annotated_types import Interval
 from numpy.typing import NDArray
 
 from fuzzyseg.stages.fields import Floats, Image, Mask, Spacing
+from fuzzyseg.stages.flow import FULL, SOME, flow_share, without_colour
 from fuzzyseg.stages.regions import Region, region_sizes, regions
 
 LAST_LABEL = 255
@@ -29,6 +30,9 @@ def measure(
     original: Image,
     area: Mask | None = None,
     spacing: Spacing | None = None,
+    aspect: float = 1.0,
+    flow: Mask | None = None,
+    colour_box: Mask | None = None,
     *,
     daughters: Annotated[bool, "Look for daughter cysts beside the main cyst."] = False,
     pedicle: Annotated[bool, "Trace the pedicle from the main cyst towards the joint."] = False,
@@ -58,13 +62,16 @@ def measure(
         from fuzzyseg.stages.anatomy.daughters import find_daughters
         from fuzzyseg.stages.anatomy.surroundings import surroundings
 
-        around = surroundings(found[0], original, area, spacing)
+        around = surroundings(found[0], without_colour(original, flow, colour_box), area, spacing)
         if around:
             # Daughters are always sought, as a path through one would pass for a pedicle.
             fluid_pockets = find_daughters(around, daughter_gap_mm)
             apart = np.zeros_like(fluid_pockets)
             if daughters:
                 pockets = around.to_regions(fluid_pockets)
+                pockets = [
+                    pocket for pocket in pockets if flow is None or flow_share(pocket, flow) < FULL / 2
+                ]
                 apart |= fluid_pockets
             if pedicle:
                 from fuzzyseg.stages.anatomy.pedicle import trace_pedicle
@@ -78,7 +85,12 @@ def measure(
     labels, kinds = _label(mask.shape, found, pockets)
     top = 0 if area is None else int(area.argmax()) // area.shape[1]
     lesions = [
-        {"label": min(number, LAST_LABEL), "kind": kind, **_describe(region, original, top, spacing)}
+        {"label": min(number, LAST_LABEL), "kind": kind, **_describe(region, original, top, spacing, aspect)}
+        | {
+            "flow": None
+            if flow is None and colour_box is None
+            else flow is not None and flow_share(region, flow) >= SOME
+        }
         for number, (region, kind) in enumerate(kinds, start=1)
     ]
     return Measured(labels, lesions, _describe_pedicle(path, confidence, spacing) if pedicle else None)
@@ -103,12 +115,14 @@ def _label(
     return labels, kinds
 
 
-def _describe(region: Region, original: Image, top: int, spacing: Spacing | None) -> dict[str, Any]:
+def _describe(
+    region: Region, original: Image, top: int, spacing: Spacing | None, aspect: float
+) -> dict[str, Any]:
     rows, columns = region.box
     moments = cv2.moments(region.pixels.view(np.uint8), binaryImage=True)
     depth = max(rows.start - top, 0)
     return {
-        **region_sizes(region, spacing),
+        **region_sizes(region, spacing, aspect),
         "depth_px": depth,
         "depth_mm": depth * spacing[0] if spacing else None,
         "centroid_x": columns.start + moments["m10"] / moments["m00"],

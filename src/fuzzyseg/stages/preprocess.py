@@ -8,6 +8,7 @@ from annotated_types import Ge, Interval
 
 from fuzzyseg.stages.area import head_area, inside_skull, scanned_area
 from fuzzyseg.stages.fields import LEVELS, Box, Histogram, Image, Mask, Table
+from fuzzyseg.stages.flow import without_colour
 from fuzzyseg.stages.raster import blur, count_greys, resize, shrink
 from fuzzyseg.stages.speckle import add_speckle
 
@@ -22,6 +23,8 @@ def enhance(
     image: Image,
     region: Box | None = None,
     modality: str = "",
+    flow: Mask | None = None,
+    colour_box: Mask | None = None,
     *,
     area: Annotated[
         Literal["scan", "brain", "all", "by-modality"],
@@ -41,7 +44,7 @@ def enhance(
     ] = None,
     equalise: Annotated[bool, "Equalise the histogram inside the area."] = False,
 ) -> Prepared:
-    """Find the area, then add speckle, smooth, sharpen and equalise, in that order.
+    """Find the area, then hide colour flow, add speckle, smooth, sharpen and equalise, in that order.
 
     Kim et al. need only the scanned area. Vianney-Kinani et al. sharpen and equalise; the brain area is an
     addition, without which the brightest cluster is the scalp.
@@ -52,6 +55,7 @@ def enhance(
         inside = inside_skull(head_area(image), skull)
     else:
         inside = np.ones(image.shape, bool)
+    image = without_colour(image, flow, colour_box)
     if speckle:
         image = add_speckle(image, speckle, speckle_seed)
     image = blur(image, smoothing * min(image.shape))

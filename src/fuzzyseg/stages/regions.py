@@ -47,18 +47,22 @@ def regions(mask: Mask, left: int = 0, top: int = 0) -> list[Region]:
     return found
 
 
-def region_sizes(region: Region, spacing: Spacing | None) -> dict[str, Any]:
-    """The area, axes and calipers of a region. With a spacing, the calipers mark the axes in mm."""
+def region_sizes(region: Region, spacing: Spacing | None, aspect: float = 1.0) -> dict[str, Any]:
+    """The area, axes and calipers of a region. With a spacing, the calipers mark the axes in mm.
+
+    Without one, the axes count pixel widths, of which a pixel's height is ``aspect``.
+    """
     boundary = region.outline(cv2.CHAIN_APPROX_NONE)
     area = int(np.count_nonzero(region.pixels))
-    in_pixels = calipers = _calipers(boundary, np.ones(2))
+    pixel = np.array([1, 1 if spacing else aspect])
+    calipers = _calipers(boundary, pixel)
+    long_px, short_px = _lengths(calipers * pixel).tolist()
     in_mm: list[float | None] = [None, None]
     if spacing:
         scale = np.array(spacing[::-1])
         if spacing[0] != spacing[1]:
             calipers = _calipers(boundary, scale)
         in_mm = _lengths(calipers * scale).tolist()
-    long_px, short_px = _lengths(in_pixels).tolist()
     long_caliper, short_caliper = calipers.round(2).tolist()
     return {
         "area_px": area,
@@ -72,10 +76,10 @@ def region_sizes(region: Region, spacing: Spacing | None) -> dict[str, Any]:
     }
 
 
-def sizes(mask: Mask, spacing: Spacing | None = None) -> dict[str, float | None]:
+def sizes(mask: Mask, spacing: Spacing | None = None, aspect: float = 1.0) -> dict[str, float | None]:
     """The area and axes of a mask's largest region, as `measure` takes them. None for an empty mask."""
     found = regions(mask)
-    measured = region_sizes(found[0], spacing) if found else {}
+    measured = region_sizes(found[0], spacing, aspect) if found else {}
     return {name: measured.get(name) for name in SIZES}
 
 

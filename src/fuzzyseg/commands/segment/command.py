@@ -1,6 +1,7 @@
 """From the command's arguments to its output folder."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -16,6 +17,7 @@ from fuzzyseg.commands.segment.entry import Result, method_of, segment_entry
 from fuzzyseg.commands.segment.folder import SegmentFolder
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import entries_from_paths
+from fuzzyseg.data.listing.skipped import Skipped, first_few
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.yaml_file import load_yaml
@@ -31,6 +33,8 @@ def main(
     seed: tuple[int, ...] | None,
     spacing: float | None,
     plane: Plane,
+    sequence: str | None,
+    write: list[str],
     daughters: bool,
     pedicle: bool,
     changes: list[str],
@@ -45,16 +49,16 @@ def main(
         method_of(method, stages)
     sizes = checked_spacing(spacing)
     point, depth = (seed[0], seed[1]) if seed else None, seed[2] if seed and len(seed) == 3 else None
-    entries = [
-        replace(entry, seed=point, seed_z=depth, spacing=sizes) for entry in entries_from_paths(inputs)
-    ]
+    wanted = int(sequence) if sequence and re.fullmatch(r"[1-9]\d*", sequence) else sequence
+    listed = entries_from_paths(inputs, wanted, skipped := Skipped())
+    entries = [replace(entry, seed=point, seed_z=depth, spacing=sizes) for entry in listed]
     if seed and len(entries) != 1:
         raise InputError(f"--seed is a point in one image, but {len(entries)} were given")
 
-    problems, notes = [], {""}
+    problems, notes, remarks = [], {""}, dict[str, list[str]]()
     with publishing(out, "segmented", keep_others=True) as outputs:
         folder = SegmentFolder(outputs, entries)
-        function = partial(segment_entry, preset=method, stages=stages, plane=plane)
+        function = partial(segment_entry, preset=method, stages=stages, plane=plane, seg="seg" in write)
         own = any(":" in str(change.get("use")) for change in changed.values())
         results = _results(function, folder.entries, cores, own)
         try:
@@ -64,13 +68,16 @@ def main(
                 if result.note not in notes:
                     notes.add(result.note)
                     print(result.note)
+                for remark in filter(None, result.remarks):
+                    remarks.setdefault(remark, []).append(entry.case)
                 if result.problem:
                     problems.append(result.problem)
                 else:
                     folder.add(entry, result)
         finally:
             folder.write_tables()
-    for notice in take_notices(out):
+    said = [f"{first_few(cases)}: {remark}" for remark, cases in remarks.items()]
+    for notice in filter(None, (*said, skipped.summary(), *take_notices(out))):
         print(notice)
     print(f"Segmented {len(entries) - len(problems)} of {len(entries)}; the results are in {out}", flush=True)
     if problems:

@@ -1,10 +1,8 @@
 """Segment one file or series into the contents of its output files."""
 
 import json
-import tempfile
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from fuzzyseg.api import changed_preset
@@ -26,7 +24,10 @@ class Result:
     files: dict[str, bytes] = field(default_factory=dict)
     rows: list[dict[str, Any]] = field(default_factory=list)
     volumes: list[dict[str, Any]] = field(default_factory=list)
+    #: Why its preset was chosen.
     note: str = ""
+    #: What else the user should know of this input.
+    remarks: list[str] = field(default_factory=list)
     problem: str = ""
 
 
@@ -36,7 +37,7 @@ def method_of(preset: str, stages: str) -> Method:
     return changed_preset(preset, json.loads(stages))
 
 
-def segment_entry(entry: Entry, preset: str | None, stages: str, plane: Plane) -> Result:
+def segment_entry(entry: Entry, preset: str | None, stages: str, plane: Plane, seg: bool) -> Result:
     result = Result()
     try:
         cases = list(read_cases(entry, plane=plane))
@@ -46,15 +47,28 @@ def segment_entry(entry: Entry, preset: str | None, stages: str, plane: Plane) -
                 f"Using {preset}, because {reason}: {presets()[preset]['about']}. --method chooses another."
             )
         method = method_of(preset, stages)
-        is_volume = cases[0].slice_mm is not None
+        is_volume, masks = cases[0].slice_mm is not None, []
+        seeded = bool(entry.seed) and any("seed" in step.reads for step in method.steps)
         for batch in [cases] if is_volume else ([case] for case in cases):
             slices = [loaded_fields(case, entry) for case in batch]
             run_steps(method.steps, slices)
-            seeded = any(case.seed for case in batch) and any("seed" in step.reads for step in method.steps)
+            masks += [fields["mask"] for fields in slices if is_volume or seg]
             for case, fields in zip(batch, slices, strict=True):
-                _add_case(result, case.name, fields, method, assisted=seeded)
+                _add_case(
+                    result, case.name, fields, method, assisted=seeded and any(one.seed for one in batch)
+                )
+        result.remarks.append(cases[0].note)
         if is_volume:
-            _add_volume(result, entry, slices, plane)
+            solids = {solid["lesion"]: solid for fields in slices for solid in fields.get("solids") or ()}
+            result.volumes = [{"case": entry.case, **solids[number]} for number in sorted(solids)]
+        if masks:
+            from fuzzyseg.data.volumes import seg_file, volume_masks
+
+            files = volume_masks(entry, masks, plane) if is_volume else {}
+            files |= seg_file(entry, masks, method.name, seeded) if seg else {}
+            result.files |= {f"masks/{entry.case}.{suffix}": content for suffix, content in files.items()}
+            if seg and "seg.dcm" not in files:
+                result.remarks.append("no SEG was written, as the input is not DICOM")
     except Exception as error:
         if is_the_machines(error):
             raise
@@ -74,15 +88,3 @@ def _add_case(result: Result, name: str, fields: Fields, method: Method, assiste
     }
     shared |= {"confidence": fields.get("confidence")}
     result.rows += [shared | row for row in lesion_rows(fields) or [{}]]
-
-
-def _add_volume(result: Result, entry: Entry, slices: list[Fields], plane: Plane) -> None:
-    from fuzzyseg.data.volumes import write_volume_mask
-
-    with tempfile.TemporaryDirectory() as folder:
-        write_volume_mask(
-            entry, [fields["mask"] for fields in slices], path := Path(folder, "mask.nii.gz"), plane=plane
-        )
-        result.files[f"masks/{entry.case}.nii.gz"] = path.read_bytes()
-    solids = {solid["lesion"]: solid for fields in slices for solid in fields.get("solids") or ()}
-    result.volumes = [{"case": entry.case, **solids[number]} for number in sorted(solids)]

@@ -51,7 +51,8 @@ class SegmentFolder:
             self._outputs.write("volumes.csv", _csv(volumes, _VOLUME_COLUMNS))
 
     def _source(self, entry: Entry) -> str:
-        return digest(os.path.relpath(entry.files[0], self._outputs.root))
+        first = (entry.sequence_files or entry.files)[0]
+        return digest(os.path.relpath(first, self._outputs.root), *filter(None, [entry.stack]))
 
     def _named(self, entries: Sequence[Entry]) -> list[Entry]:
         """Each input keeps its earlier name, and takes none from another of the same stem."""

@@ -6,12 +6,15 @@ from pathlib import Path
 
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.cells import heading, to_number, truth
-from fuzzyseg.data.listing.folders import images_in, read_folder
-from fuzzyseg.data.listing.headers import group_series, read_headers
+from fuzzyseg.data.listing.folders import no_images, read_folder, survey, walk
 from fuzzyseg.data.listing.naming import fold
+from fuzzyseg.data.listing.pairing import Pairing
+from fuzzyseg.data.listing.sequences import choose_sequences
 from fuzzyseg.data.listing.sheets import read_sheet
-from fuzzyseg.data.listing.sources import Source, as_sources, complete
+from fuzzyseg.data.listing.skipped import Skipped
+from fuzzyseg.data.listing.sources import Source, complete
 from fuzzyseg.data.readers.formats import SUPPORTED, kind_of
+from fuzzyseg.data.scan import Header, unsupported
 from fuzzyseg.errors import InputError, suggest
 
 _SHOWN_VALUES = 12
@@ -22,50 +25,79 @@ def list_entries(
     samples: Path | None = None,
     folder: Path | None = None,
     where: Mapping[str, object] | None = None,
+    sequence: int | str | None = None,
+    skipped: Skipped | None = None,
 ) -> list[Entry]:
     """List a sheet or a folder, sorted by case. Rows that ``where`` leaves out may have problems.
 
-    Only DICOM and .mat headers are read.
+    No pixels are read. The files that are passed over are added to ``skipped``.
     """
+    skipped = Skipped() if skipped is None else skipped
     problems: list[str] = []
     if samples is not None and folder is None:
         sources = read_sheet(samples)
     elif folder is not None and samples is None:
-        sources, problems = read_folder(folder)
+        sources, problems = read_folder(folder, skipped)
     else:
         raise InputError("a dataset needs either 'samples' or 'folder'")
     origin = samples or folder
     if where and sources:
         sources, unmet = _select(sources, where)
         problems += [f"{origin}: {problem}" for problem in unmet]
-    problems += [
-        f"{origin}, row {source.row}: {problem}" for source in sources for problem in source.problems
-    ]
+    choose_sequences(sources, sequence, skipped)
+    for source in sources:
+        problems += [
+            f"{origin}, row {source.row}: {problem}" if source.row else problem for problem in source.problems
+        ]
     return _entries(sources, problems)
 
 
-def entries_from_paths(paths: Sequence[Path]) -> list[Entry]:
+def entries_from_paths(
+    paths: Sequence[Path], sequence: int | str | None = None, skipped: Skipped | None = None
+) -> list[Entry]:
     """List files, and the images in folders, without masks and sorted by case."""
-    problems: list[str] = []
-    kinds: dict[str, str] = {}
+    skipped, problems = Skipped() if skipped is None else skipped, list[str]()
+    found: dict[object, Source] = {}
+    headers: dict[str, Header] = {}
+
+    def add(root: str, kinds: Mapping[str, str], named: bool) -> bool:
+        layout, own = survey(root, kinds, skipped)
+        pairing = Pairing(layout, own, skipped, by_slice=False)
+        # A file that is asked for by name is a mask only beside its image.
+        if named and (orphans := [path for path in pairing.problems if kinds[path] != "drawings"]):
+            layout.images += [path for path in orphans if layout.masks.pop(path, None)]
+            pairing = Pairing(layout, own, skipped, by_slice=False)
+        headers.update(own)
+        skipped.update(dict.fromkeys(pairing.masks, "a mask"))
+        found.update(((source.entry.files, source.entry.stack), source) for source in pairing.sources)
+        return bool(pairing.sources)
+
+    files: dict[str, str] = {}
     for path in map(os.path.abspath, paths):
         if os.path.isdir(path):
-            kinds |= (found := images_in(path, problems))
-            if not found:
-                problems.append(f"{path}: the folder holds no {SUPPORTED} images")
-        elif not os.path.isfile(path):
-            problems.append(f"{path}: the file does not exist")
-        elif kind := kind_of(path):
-            kinds[path] = kind
+            if not add(path, dict(walk(path, problems)), named=False):
+                problems.append(no_images(path, skipped))
+        elif os.path.isfile(path):
+            files[path] = kind_of(path)
         else:
-            problems.append(f"{path}: not a {SUPPORTED} file")
-    headers = read_headers(kinds)
-    sources = as_sources(group_series(list(kinds), headers))
+            problems.append(f"{path}: the file does not exist")
+    listed = {file for source in found.values() for file in source.entry.sequence_files or source.entry.files}
+    if files := {path: kind for path, kind in files.items() if path not in listed}:
+        root = os.path.commonpath([os.path.dirname(path) for path in files])
+        if not add(root, files, named=True):
+            unknown = f"its format, which is not {SUPPORTED},"
+            problems += [
+                f"{p}: {skipped.get(p, 'no scan')}" if files[p] else str(unsupported(p, unknown))
+                for p in files
+            ]
+    sources = list(found.values())
+    for source in sources:
+        source.entry.masks, source.cells = (), {}
+        skipped.pop(source.entry.files[0], None)
+    choose_sequences(sources, sequence, skipped)
     if sources:
         complete(sources, headers, os.path.commonpath([os.path.dirname(source.path) for source in sources]))
-    elif not problems:
-        problems = [f"{path}: holds no image" for path in paths]
-    return _entries(sources, problems)
+    return _entries(sources, problems + [problem for source in sources for problem in source.problems])
 
 
 def _entries(sources: Sequence[Source], problems: Sequence[str]) -> list[Entry]:

@@ -1,34 +1,42 @@
-"""What listing needs from DICOM and .mat headers."""
+"""What listing needs from DICOM and .mat headers, and from annotations."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from fuzzyseg.data.patients import stand_in
 from fuzzyseg.data.scan import Header
 from fuzzyseg.storage.cache import hash_files, remembered
 
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 
 
-def read_headers(kinds: dict[str, str], owner: object = None) -> dict[str, Header]:
-    """Describe the DICOM and .mat files among paths with their kinds. No other file is opened.
+def read_headers(
+    kinds: Mapping[str, str], owner: object = None, masks: Collection[str] = ()
+) -> dict[str, Header]:
+    """Describe the DICOM, .mat and annotation files among paths with their kinds. ``masks`` join no series.
 
     With an ``owner``, the sheet or folder that lists them, the answer is cached.
     """
-    dicoms, mats = (sorted(path for path in kinds if kinds[path] == kind) for kind in ("dicom", "mat"))
+    dicoms, mats, drawn = (
+        sorted(p for p in kinds if kinds[p] == kind) for kind in ("dicom", "mat", "drawings")
+    )
 
     def describe() -> list[Header]:
         headers = []
         if dicoms:
             from fuzzyseg.data.listing import series
 
-            headers += series.describe(dicoms)
+            headers += series.describe(dicoms, masks)
         if mats:
             from fuzzyseg.data.readers import cheng
 
             headers += map(cheng.describe, mats)
+        if drawn:
+            from fuzzyseg.data.readers.drawings import documents
+
+            headers += map(documents.describe, drawn)
         return headers
 
-    if not (paths := dicoms + mats) or owner is None:
+    if not (paths := dicoms + mats + drawn) or owner is None:
         return dict(zip(paths, describe(), strict=True))
     # One record for all files, as a series is made of several. Stand-ins change with the user's key.
     key = _CACHE_VERSION, stand_in(""), hash_files(paths, ("headers", owner))
@@ -38,12 +46,12 @@ def read_headers(kinds: dict[str, str], owner: object = None) -> dict[str, Heade
     }
 
 
-def group_series(paths: Sequence[str], headers: dict[str, Header]) -> list[tuple[str, ...]]:
+def group_series(paths: Sequence[str], headers: Mapping[str, Header]) -> list[tuple[str, ...]]:
     """Gather each series' slices in order. Other images stand alone, and what is no image is left out."""
     groups: dict[int | str, list[str]] = {}
     for path in paths:
         header = headers.get(path)
-        if header is None or header.is_image:
+        if header is None or not (header.skipped or header.marks is not None):
             groups.setdefault((header and header.series) or path, []).append(path)
     return [
         tuple(sorted(group, key=lambda path: headers[path].rank) if len(group) > 1 else group)

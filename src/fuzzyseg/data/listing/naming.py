@@ -8,8 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fuzzyseg.data.readers.formats import KINDS, split_name
-from fuzzyseg.data.readers.pictures import has_pages
+from fuzzyseg.data.readers.formats import KINDS, VOLUME_KINDS, split_name
 
 _UNSAFE = re.compile(r"[/\\\x00-\x1f\x7f\ud800-\udfff]|^\.")
 _LONGEST_BYTES = 200
@@ -27,6 +26,8 @@ class Claim:
     frame: int | None = None
     #: Whether it is known to hold several frames, from a DICOM header.
     several: bool = False
+    #: Which of a file's several stacks it is.
+    stack: int | None = None
 
 
 def fold(name: str) -> str:
@@ -81,9 +82,11 @@ def _clashes(claims: Sequence[Claim], names: Sequence[str]) -> list[tuple[list[i
 
 def _adds_numbers(claim: Claim) -> bool:
     kind = KINDS.get(split_name(claim.path)[1])
-    return claim.frame is None and (
-        claim.several or kind == "nifti" or (kind == "tiff" and has_pages(claim.path))
-    )
+    if claim.frame is None and kind == "tiff":
+        from fuzzyseg.data.readers.tiff import has_frames
+
+        return has_frames(claim.path)
+    return claim.frame is None and (claim.several or kind in (*VOLUME_KINDS, "video"))
 
 
 def _name(claim: Claim, root: str, attempt: int) -> str:
@@ -100,6 +103,8 @@ def _name(claim: Claim, root: str, attempt: int) -> str:
         if attempt >= 3:
             parts.append(_digest(relative))
         name = "-".join(parts)
+    if claim.stack:
+        name = f"{name}-{claim.stack}"
     return _safe(name if claim.frame is None else f"{name}_{claim.frame}")
 
 

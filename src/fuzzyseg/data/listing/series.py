@@ -1,52 +1,70 @@
-"""Sort DICOM files into series, and name their patients."""
+"""Sort DICOM files into series, find the images of their masks, and name their patients."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
-from pathlib import Path
-from typing import NamedTuple
+import os
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
 
-import numpy as np
 from pydicom import Dataset
 from pydicom.uid import UID
 
 from fuzzyseg.data.patients import lot_of, stand_in
-from fuzzyseg.data.readers import dicom
-from fuzzyseg.data.scan import Header
+from fuzzyseg.data.readers.dicom.frames import SLICED_MODALITIES, Frame, frame_count, privately, read_header
+from fuzzyseg.data.readers.dicom.images import is_mosaic
+from fuzzyseg.data.readers.dicom.stacks import Slice, slice_of, sort_into_stacks, stacks_in
+from fuzzyseg.data.scan import Header, check_size
 from fuzzyseg.errors import InputError
 
 
-class _Slice(NamedTuple):
-    instance: int
-    file: int
-    #: Millimetres along the normal.
-    depth: float | None
-
-
-def describe(paths: Sequence[str]) -> list[Header]:
+def describe(paths: Sequence[str], masks: Collection[str] = ()) -> list[Header]:
     """Read each file's header. One that cannot be read stands alone, and fails when its pixels are needed."""
     headers = [Header() for _ in paths]
-    stacks: dict[Hashable, list[_Slice]] = defaultdict(list)
-    directions: dict[Hashable, list[np.ndarray]] = defaultdict(list)
+    series: dict[Hashable, list[Slice]] = defaultdict(list)
+    images_of: dict[str, list[str]] = defaultdict(list)
+    references: dict[int, list[set[str]]] = {}
     for index, path in enumerate(paths):
-        try:
-            with dicom.privately(path):
-                dataset = dicom.read_header(path)
-                if not _is_image(dataset):
-                    headers[index] = Header(is_image=False)
-                    continue
-                identity = _identity(dataset)
+        with suppress(InputError), privately(path):
+            dataset = read_header(path)
+            if dataset.get("Modality") in ("SEG", "RTSTRUCT"):
+                headers[index], references[index] = Header(marks=[]), _references(dataset)
+            elif not _is_image(dataset):
+                headers[index] = Header(skipped="a DICOM file that is no image, such as a report or an index")
+            elif path not in masks:
+                identity, frames = _identity(dataset), frame_count(dataset)
                 patient, lot = (stand_in(identity), lot_of(identity)) if identity else ("", None)
-                headers[index] = Header(patient=patient, frames=dicom.frame_count(dataset), lot=lot)
-                if place := _place(dataset, directions):
-                    stack, depth = place
-                    instance = int(dataset.get("InstanceNumber") or 0)
-                    stacks[Path(path).parent, patient, stack].append(_Slice(instance, index, depth))
-        except InputError:
-            continue
-    for number, volume in enumerate((volume for stack in stacks.values() for volume in _volumes(stack)), 1):
-        for rank, item in enumerate(volume):
-            headers[item.file] = headers[item.file]._replace(series=number, rank=rank)
+                headers[index] = Header(patient=patient, frames=frames + is_mosaic(dataset), lot=lot)
+                for keyword in ("SOPInstanceUID", "SeriesInstanceUID"):
+                    images_of[str(dataset.get(keyword))].append(path)
+                if frames > 1 and "PerFrameFunctionalGroupsSequence" in dataset:
+                    check_size(path, dataset.Rows, dataset.Columns, frames)
+                    headers[index] = headers[index]._replace(stacks=len(stacks_in(dataset)))
+                elif _is_slice(dataset):
+                    shared = (str(dataset.get(name)) for name in ("SeriesInstanceUID", "Rows", "Columns"))
+                    turn = int(dataset.get("InstanceNumber") or 0)
+                    series[os.path.dirname(path), patient, *shared].append(
+                        slice_of(Frame(dataset), turn, index)
+                    )
+    for number, stack in enumerate((stack for own in series.values() for stack in sort_into_stacks(own)), 1):
+        for rank, index in enumerate(stack):
+            headers[index] = headers[index]._replace(series=number, rank=rank)
+    for index, kinds in references.items():
+        found = (sorted({path for uid in uids for path in images_of.get(uid, ())}) for uids in kinds)
+        headers[index] = Header(marks=next(filter(None, found), []))
     return headers
+
+
+def _references(mask: Dataset) -> list[set[str]]:
+    """The instances that a SEG or RTSTRUCT was drawn on, and then their series."""
+    series = list(mask.get("ReferencedSeriesSequence") or ())
+    for space in mask.get("ReferencedFrameOfReferenceSequence") or ():
+        for study in space.get("RTReferencedStudySequence") or ():
+            series += study.get("RTReferencedSeriesSequence") or ()
+    instances = (
+        str(item.get("ReferencedSOPInstanceUID") or "")
+        for one in series
+        for item in one.get("ReferencedInstanceSequence") or one.get("ContourImageSequence") or ()
+    )
+    return [set(instances), {str(one.get("SeriesInstanceUID") or "") for one in series}]
 
 
 def _identity(dataset: Dataset) -> str:
@@ -59,42 +77,14 @@ def _identity(dataset: Dataset) -> str:
 
 def _is_image(dataset: Dataset) -> bool:
     if "Rows" in dataset:
-        return dataset.get("Modality") not in ("SEG", "RTDOSE")
+        return dataset.get("Modality") != "RTDOSE"
     # An image that was cut short has no size either, and must be reported.
     kind = UID(dataset.file_meta.get("MediaStorageSOPClassUID") or "")
     return "Image" in kind.name or not (kind.keyword or (kind.is_private and "SeriesInstanceUID" in dataset))
 
 
-def _place(
-    dataset: Dataset, directions: dict[Hashable, list[np.ndarray]]
-) -> tuple[Hashable, float | None] | None:
-    """What a slice shares with the others of its stack, and its depth there. None if it stands alone."""
+def _is_slice(dataset: Dataset) -> bool:
     # Ultrasound stills share a series id too, but each has its own depth, gain and region.
-    if (
-        not dataset.get("SeriesInstanceUID")
-        or dicom.frame_count(dataset) > 1
-        or dataset.get("Modality") == "US"
-    ):
-        return None
-    shared = tuple(str(dataset.get(name)) for name in ("SeriesInstanceUID", "Rows", "Columns", "EchoNumbers"))
-    origin, axes = dicom.position(dataset), dicom.orientation(dataset)
-    if origin is None:
-        return (shared, None) if dataset.get("Modality") in dicom.SLICED_MODALITIES else None
-    if axes is None:
-        return (shared, "axial"), float(origin[2])
-    # Scanners round each slice's direction anew, so it is matched with a tolerance.
-    known = directions[shared]
-    direction = next((i for i, other in enumerate(known) if np.abs(other - axes).max() < 1e-3), len(known))
-    if direction == len(known):
-        known.append(axes)
-    return (shared, direction), round(float(origin @ np.cross(axes[:3], axes[3:])), 3)
-
-
-def _volumes(stack: list[_Slice]) -> list[list[_Slice]]:
-    """Order slices by depth. Where a depth comes again, as in a dynamic study, a further volume begins."""
-    visits: Counter[float | None] = Counter()
-    volumes: dict[int, list[_Slice]] = defaultdict(list)
-    for item in sorted(stack):
-        volumes[visits[item.depth]].append(item)
-        visits[item.depth] += item.depth is not None
-    return [sorted(volume, key=lambda item: item.depth or 0) for volume in volumes.values()]
+    alone = frame_count(dataset) > 1 or dataset.get("Modality") == "US" or is_mosaic(dataset)
+    placed = Frame(dataset).position is not None or dataset.get("Modality") in SLICED_MODALITIES
+    return bool(dataset.get("SeriesInstanceUID")) and placed and not alone

@@ -11,7 +11,7 @@ from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.cells import Row, csv_text, read_table, to_number, truth
 from fuzzyseg.data.listing.finder import Finder
 from fuzzyseg.data.listing.headers import group_series, read_headers
-from fuzzyseg.data.listing.sources import STANDARD_COLUMNS, Source, complete
+from fuzzyseg.data.listing.sources import STANDARD_COLUMNS, Source, complete, with_each_stack
 from fuzzyseg.data.readers.formats import SUPPORTED, kind_of
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Spacing
@@ -36,13 +36,14 @@ def read_sheet(path: Path) -> list[Source]:
     for source in sources:
         if source.entry.files == (source.path,):
             if not kinds[source.path]:
-                source.problems += (f"{source.path} is not a {SUPPORTED} file",)
+                source.problems += (f"{source.path} is unsupported: it is not a {SUPPORTED} file",)
         elif not source.problems:
             if source.entry.files not in series:
                 series[source.entry.files] = group_series(
                     [f for f in source.entry.files if kinds[f] == "dicom"], headers
                 )
             _pick_series(source, series[source.entry.files])
+    sources = with_each_stack(sources, headers)
     complete(sources, headers, root)
     return sources
 
@@ -64,13 +65,16 @@ def _parse(row: Row, finder: Finder) -> Source:
         # Ids and groups that look the same must be the same.
         if not text.isascii() and column not in ("case", "image", "mask"):
             row[column] = unicodedata.normalize("NFC", text).replace("\xa0", " ")
-    path, is_file = finder.find(row["image"])
+    images = _find_all(row["image"], finder)
+    path, is_file = next((image for image in images if not image[1]), images[0])
     source = Source(path, entry := Entry("", ()), row, row.number)
     if not row["image"]:
         source.path = f"row {row.number}"
         problems.append("'image' is empty")
     elif is_file is None:
         problems.append(f"the image {path} does not exist")
+    elif len(images) > 1:
+        entry.files, entry.sequence_files = (path,), tuple(image for image, _ in images)
     elif not is_file:
         entry.files = finder.files(path)
     elif _flag(row, "whole_series", problems):
@@ -78,9 +82,7 @@ def _parse(row: Row, finder: Finder) -> Source:
     else:
         entry.files = (path,)
     if _value(row, "mask"):
-        masks = [finder.find(text.strip()) for text in row["mask"].split("|") if text.strip()]
-        if len(masks) > 1 and (whole := finder.find(row["mask"]))[1]:
-            masks = [whole]
+        masks = _find_all(row["mask"], finder)
         entry.masks = tuple(mask for mask, _ in masks)
         for mask, is_file in masks:
             if not is_file:
@@ -88,11 +90,19 @@ def _parse(row: Row, finder: Finder) -> Source:
     entry.lesion = _flag(row, "lesion", problems)
     entry.spacing = _spacing(row, problems)
     entry.frame = _whole_number(row, "frame", 1, problems)
+    entry.stack = _whole_number(row, "dicom_stack", 1, problems)
     entry.cluster = _whole_number(row, "cluster", 1, problems)
     entry.seed = _seed(row, problems)
     entry.seed_z = _whole_number(row, "seed_z", 1, problems)
     source.problems = tuple(problems)
     return source
+
+
+def _find_all(cell: str, finder: Finder) -> list[tuple[str, bool | None]]:
+    """Bars join several paths, unless they are part of one."""
+    if (whole := finder.find(cell))[1] is not None or "|" not in cell:
+        return [whole]
+    return [finder.find(text.strip()) for text in cell.split("|") if text.strip()] or [whole]
 
 
 def _value(row: Row, column: str) -> str:
@@ -171,12 +181,13 @@ def _cells(entry: Entry, root: str) -> dict[str, str]:
     seed_x, seed_y = entry.seed or ("", "")
     return {
         "case": entry.case,
-        "image": _relative(image, root),
+        "image": "|".join(_relative(path, root) for path in entry.sequence_files or [image]),
         "whole_series": whole_series,
         "mask": "|".join(_relative(mask, root) for mask in entry.masks),
         "patient": entry.patient,
         "lesion": {True: "yes", False: "no", None: ""}[entry.lesion],
         "spacing_mm": " x ".join(map(str, dict.fromkeys(entry.spacing or ()))),
+        "dicom_stack": str(entry.stack or ""),
         "frame": str(entry.frame or ""),
         "seed_x": str(seed_x),
         "seed_y": str(seed_y),

@@ -1,8 +1,8 @@
 """Turn the files that a sheet or a folder lists into named entries."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fuzzyseg.data.entry import Entry
@@ -27,17 +27,32 @@ class Source:
 STANDARD_COLUMNS = dict.fromkeys(
     [
         *("case", "image", "whole_series", "mask", "patient", "lesion"),
-        *("spacing_mm", "frame", "seed_x", "seed_y", "seed_z", "cluster"),
+        *("spacing_mm", "dicom_stack", "frame", "seed_x", "seed_y", "seed_z", "cluster"),
     ]
 )
 
 
-def as_sources(groups: Sequence[tuple[str, ...]]) -> list[Source]:
+def as_sources(groups: Sequence[tuple[str, ...]], headers: Mapping[str, Header]) -> list[Source]:
     """A series is named after its folder if it is the only one there, and otherwise after its first slice."""
     folders = {group[0]: str(Path(group[0]).parent) for group in groups if len(group) > 1}
     series_in = Counter(folders.values())
     alone = {first: folder for first, folder in folders.items() if series_in[folder] == 1}
-    return [Source(alone.get(group[0], group[0]), Entry("", group)) for group in groups]
+    sources = [Source(alone.get(group[0], group[0]), Entry("", group)) for group in groups]
+    return with_each_stack(sources, headers)
+
+
+def with_each_stack(sources: Sequence[Source], headers: Mapping[str, Header]) -> list[Source]:
+    """A file of several stacks gives a source for each, unless one stack or frame is asked for."""
+    each = []
+    for source in sources:
+        entry, header = source.entry, headers.get(source.path)
+        if not header or header.stacks == 1 or entry.stack or entry.frame:
+            each.append(source)
+            continue
+        for stack in range(1, header.stacks + 1):
+            named = {"case": f"{source.cells['case']}-{stack}"} if source.cells.get("case") else {}
+            each.append(replace(source, entry=replace(entry, stack=stack), cells=source.cells | named))
+    return each
 
 
 def _name_patients(sources: Sequence[Source], headers: Sequence[Header]) -> None:
@@ -54,7 +69,7 @@ def _name_patients(sources: Sequence[Source], headers: Sequence[Header]) -> None
         source.entry.known_everywhere = named.lot is not None
 
 
-def complete(sources: Sequence[Source], headers: dict[str, Header], root: str) -> None:
+def complete(sources: Sequence[Source], headers: Mapping[str, Header], root: str) -> None:
     """Fill in each source's case, and what its header tells. Names that clash become problems."""
     own = [headers.get(next(iter(source.entry.files), ""), Header()) for source in sources]
     _name_patients(sources, own)
@@ -64,9 +79,8 @@ def complete(sources: Sequence[Source], headers: dict[str, Header], root: str) -
         if typed:
             cells["type"] = cells.get("type") or header.type
         entry.columns = {name: text for name, text in cells.items() if name not in STANDARD_COLUMNS}
-        claims.append(
-            Claim(source.path, cells.get("case", ""), entry.frame, len(entry.files) > 1 or header.frames > 1)
-        )
+        several = len(entry.files) > 1 or header.frames > 1 or bool(entry.sequence_files)
+        claims.append(Claim(source.path, cells.get("case", ""), entry.frame, several, entry.stack))
         if not entry.patient:
             entry.lot = lot_of(lasting_name(claims[-1], entry.files, root))
     names, clashes = choose_names(claims, root)

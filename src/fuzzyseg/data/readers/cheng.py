@@ -48,7 +48,7 @@ def describe(path: str) -> Header:
     """Give the patient and the tumour type. A damaged file has neither, and fails when it is read."""
     with suppress(InputError), _struct(path) as struct:
         if struct is None:
-            return Header(is_image=False)
+            return Header(skipped="not one of Cheng's files")
         codes = struct["PID"][()].ravel()
         patient = "".join(codes if codes.dtype.kind == "U" else map(chr, codes.astype(int))).strip("\0 ")
         label = int(struct["label"][()].ravel()[0])

@@ -28,6 +28,7 @@ from fuzzyseg.experiment.own_stages import load_function
 from fuzzyseg.experiment.registry import (
     ALGORITHMS,
     ASSISTING_FIELDS,
+    DOPPLER_FIELDS,
     LOADED_FIELDS,
     MAIN_FIELD,
     PACKAGE,
@@ -36,7 +37,7 @@ from fuzzyseg.experiment.registry import (
 from fuzzyseg.experiment.steps import Step
 
 MOST_SWEEP_POINTS = 1000
-_KEYS = ("preset", *ALGORITHMS, "sweep", "assisted", "predictions")
+_KEYS = ("preset", *ALGORITHMS, "sweep", "assisted", "doppler", "predictions")
 
 
 @dataclass(frozen=True)
@@ -116,12 +117,13 @@ def resolve(name: str, entry: Mapping[str, Any], context: Context, where: str) -
     preset_name = entry.get("preset")
     if preset_name is not None and str(preset_name) not in presets():
         problems.append(f"{where}.preset: unknown preset '{preset_name}'; {suggest(preset_name, presets())}")
-    if not isinstance(assisted := entry.get("assisted", True), bool):
-        problems.append(f"{where}.assisted: {assisted!r} is not valid; expected yes or no")
+    preset, available = presets().get(str(preset_name), {}), set(LOADED_FIELDS)
+    for key, usual, fields in ("assisted", True, ASSISTING_FIELDS), ("doppler", False, DOPPLER_FIELDS):
+        if not isinstance(wanted := entry.get(key, preset.get(key, usual)), bool):
+            problems.append(f"{where}.{key}: {wanted!r} is not valid; expected yes or no")
+        available.difference_update(() if wanted else fields)
     problems.raise_any()
 
-    preset = presets().get(str(preset_name), {})
-    available = {name for name in LOADED_FIELDS if assisted or name not in ASSISTING_FIELDS}
     folder = None
     if "predictions" in entry:
         folder = context.base / Path(str(entry["predictions"])).expanduser()

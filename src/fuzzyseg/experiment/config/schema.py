@@ -61,6 +61,7 @@ def _method() -> Schema:
         "preset": {"enum": list(presets())},
         "sweep": {"type": "object", "additionalProperties": {"type": "array"}},
         "assisted": {"type": "boolean"},
+        "doppler": {"type": "boolean"},
         "predictions": {"type": "string"},
     }
     for stage, algorithms in ALGORITHMS.items():

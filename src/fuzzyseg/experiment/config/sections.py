@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -52,10 +52,15 @@ class Dataset:
         tuple[Percentile, Percentile] | None,
         "Percentiles that become black and white; unset, the darkest and brightest tissue.",
     ] = None
-    plane: Annotated[Plane, "How NIfTI volumes are sliced."] = "axial"
+    plane: Annotated[Plane, "How NIfTI, NRRD and MetaImage volumes are sliced."] = "axial"
     labels: Annotated[
-        list[int] | None,
-        "The values that are lesion, in masks and predictions; unset, all but the background.",
+        list[int | str] | None,
+        "The numbers or names of the labels that are lesion, in masks and predictions; unset, all of them.",
+    ] = None
+    resample_masks: Annotated[bool, "Take masks and predictions whose voxels are not their image's."] = False
+    sequence: Annotated[
+        Annotated[int, Interval(ge=1)] | str | None,
+        "Which of a case's MR sequences, by name or from 1; unset, contrast-enhanced T1 or the nearest to it.",
     ] = None
     count: Annotated[
         Annotated[int, Interval(ge=1, le=1_000_000)] | None, "Number of phantoms; unset, the paper's cohort."
@@ -87,6 +92,9 @@ class Experiment:
         Sequence[str], "Cases for the report's stage figures; unset, a typical and a poor one."
     ] = ()
     overlays: Annotated[bool, "Also write each case's overlay, label image and outlines."] = False
+    write: Annotated[
+        Sequence[Literal["seg"]], "`seg`: also a DICOM SEG for each DICOM input. It names its patient."
+    ] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -242,6 +250,9 @@ def _dataset(entry: object, where: str) -> Dataset:
     for key, source in (("count", "phantoms"), ("seed", "phantoms"), ("archives", "download")):
         if values[key] and not values[source]:
             raise InputError(f"{where}.{key}: this goes only with '{source}'")
+    if dataset.labels:  # A quoted number is a number.
+        labels = [int(label) if re.fullmatch(r"-?\d+", str(label)) else label for label in dataset.labels]
+        dataset = replace(dataset, labels=labels)
     if dataset.window and dataset.window[0] >= dataset.window[1]:
         raise InputError(f"{where}.window: the first percentile must be below the second")
     return dataset

@@ -47,7 +47,13 @@ class Reading(NamedTuple):
 
     window: tuple[float, float] | None
     plane: Plane
-    labels: list[int] | None
+    labels: list[int | str] | None
+    resample: bool
+
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        """As a trained model's key holds them. A setting that is off must not start a training."""
+        return self if self.resample else self[:-1]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -65,7 +71,7 @@ class Predictions(Node):
     folder: Path
     #: A hash of the folder's files.
     contents: str
-    labels: list[int] | None
+    labels: list[int | str] | None
 
     def identity(self) -> object:
         return self.contents, self.labels
@@ -107,9 +113,11 @@ class Score(Node):
     #: The fields of a person's help that the method reads.
     assisting: list[str]
     edges: EdgeScoring | None
+    #: The method's name, if it is to write DICOM segmentations.
+    seg: str = ""
 
     def identity(self) -> object:
-        return self.chain, self.assisting, self.edges
+        return self.chain, self.assisting, self.edges, self.seg
 
     @property
     def upstream(self) -> list[Node]:

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import TypeVar, cast
 
 from fuzzyseg.data.listing.cells import heading
-from fuzzyseg.data.masks import holds_label_maps
+from fuzzyseg.data.masks.census import prediction_labels
 from fuzzyseg.errors import suggest
 from fuzzyseg.experiment.config.methods import Method
 from fuzzyseg.experiment.config.reviews import Row, names_entry, place_rows, read_verdicts
@@ -44,7 +45,7 @@ from fuzzyseg.storage.cache import hash_files, remembered
 from fuzzyseg.storage.layout import Results
 
 _SCORED = ("shape", "mask", "centres", "confidence", "seen", "solids", "lesions", "pedicle")
-_DRAWN = ("shape", "original", "spacing", "mask", "labels", "lesions", "pedicle")
+_DRAWN = ("shape", "original", "spacing", "flow", "mask", "labels", "lesions", "pedicle")
 
 SomeNode = TypeVar("SomeNode", bound=Node)
 
@@ -65,7 +66,8 @@ def make_plan(config: Config, results: Results) -> Plan:
     publications["tidy", "tidy"] = Publication(digest(sorted(results.saved), list(publications.items())), [])
     shards = {shard.key: shard for listed in planner.listed.values() for shard in listed.sharded.shards}
     groups = assign_groups(planner.nodes.values())
-    plan = Plan(planner.nodes, shards, planner.trainings, groups, experiments, publications)
+    skipped = {name: listed.skipped for name, listed in planner.listed.items() if listed.skipped}
+    plan = Plan(planner.nodes, shards, planner.trainings, groups, experiments, publications, skipped)
     results.save(PLAN, plan)
     # Specs hold names and columns, so those of earlier runs go at once.
     for path in (results.hidden / "specs").iterdir():
@@ -130,9 +132,8 @@ class _Planner:
         problems = Problems()
         for name in dict.fromkeys(used):
             dataset = config.datasets[name]
-            load = Load(
-                rule="load", sources={}, reading=Reading(dataset.window, dataset.plane, dataset.labels)
-            )
+            reading = Reading(dataset.window, dataset.plane, dataset.labels, dataset.resample_masks)
+            load = Load(rule="load", sources={}, reading=reading)
             with problems:
                 self.listed[name] = shard_dataset(name, self._shared(load), config, results)
         problems.raise_any()
@@ -179,7 +180,8 @@ class _Planner:
             helped = [
                 field for field in ASSISTING_FIELDS if any(field in step.reads for step in method.steps)
             ]
-            score = Score(rule="score", sources=scored, chain=chain, assisting=helped, edges=edges)
+            seg = method.name if "seg" in design.options.write else ""
+            score = Score(rule="score", sources=scored, chain=chain, assisting=helped, edges=edges, seg=seg)
             scores[method.name] = self._shared(score)
             if design.options.overlays:
                 drawn = {field: writers[field] for field in _DRAWN if field in writers}
@@ -195,7 +197,7 @@ class _Planner:
         writers: dict[str, Node] = dict.fromkeys((*LOADED_FIELDS, "shape"), listed.sharded.load)
         if folder := method.predictions:
             folder = folder / dataset if (folder / dataset).is_dir() else folder
-            chain.append(self._shared(_predictions(folder, listed.sharded.load)))
+            chain.append(self._shared(_predictions(folder, listed)))
             writers["mask"] = chain[-1]
         for step in method.steps:
             if step.stage == "link" and not listed.has_volumes:
@@ -234,15 +236,15 @@ class _Planner:
             ).raise_any()
 
 
-def _predictions(folder: Path, load: Load) -> Predictions:
+def _predictions(folder: Path, listed: Listed) -> Predictions:
     with os.scandir(folder) as found:
         hashes = hash_files(sorted(file.path for file in found if file.is_file()), folder)
     contents = digest([(os.path.basename(path), content) for path, content in hashes.items()])
     # The dataset's `labels` pick from a tool's label maps as from the references; plain masks count whole.
-    picked = load.reading.labels and remembered(
-        "label-maps", folder, contents, lambda: holds_label_maps(folder)
-    )
-    labels = load.reading.labels if picked else None
+    load, numbers = listed.sharded.load, listed.label_numbers
+    if labels := load.reading.labels:
+        key = contents, labels, numbers, code_key(prediction_labels.__module__)
+        labels = remembered("label-maps", folder, key, partial(prediction_labels, hashes, labels, numbers))
     return Predictions(
         rule="predictions", sources={"shape": load}, folder=folder, contents=contents, labels=labels
     )

@@ -4,16 +4,21 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
 from typing import Any
 
+from fuzzyseg.data.cases import files_of
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.data.listing.skipped import Skipped
+from fuzzyseg.data.masks.census import find_labels
 from fuzzyseg.data.patients import Patient
-from fuzzyseg.data.readers.formats import kind_of
+from fuzzyseg.data.readers.formats import VOLUME_KINDS, kind_of
+from fuzzyseg.data.readers.legends import legend_file
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.reviews import Row, names_entry, read_seeds, seeds_by_case
 from fuzzyseg.experiment.config.sections import Config, Dataset
@@ -21,7 +26,7 @@ from fuzzyseg.experiment.plan.entries import bucket_of, facts_of, in_half, patie
 from fuzzyseg.experiment.plan.keys import code_key, digest
 from fuzzyseg.experiment.plan.nodes import Load
 from fuzzyseg.experiment.plan.specs import Made, Shard, Sharded, ShardFiles
-from fuzzyseg.storage.cache import hash_files
+from fuzzyseg.storage.cache import hash_files, remembered
 from fuzzyseg.storage.layout import Results
 
 #: Volumes weigh more than pictures: a shard holds about this many bytes of files for each unit of its size.
@@ -43,6 +48,10 @@ class Listed:
     #: The content hashes of each entry's files and masks.
     hashes: list[list[str]]
     has_volumes: bool
+    #: What to say of the files that were passed over.
+    skipped: str = ""
+    #: The numbers that the dataset's `labels` have in its masks.
+    label_numbers: list[int] = field(default_factory=list)
 
 
 def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Listed:
@@ -52,8 +61,11 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
             dataset, load, (name, seed_rows) if seed_rows else None, config.shard_size, results
         )
     origin = config.beside(dataset.samples or dataset.folder or "")
-    entries = list_entries(**{"samples" if dataset.samples else "folder": origin}, where=dataset.where)
-    if not (entries := in_half(entries, dataset.half)):
+    source: dict[str, Any] = {"samples" if dataset.samples else "folder": origin}
+    everyone = list_entries(
+        **source, where=dataset.where, sequence=dataset.sequence, skipped=(skipped := Skipped())
+    )
+    if not (entries := in_half(everyone, dataset.half)):
         raise InputError(f"{origin}: no patient falls in the {dataset.half} half")
     relative_folder = cache(lambda folder: os.path.relpath(folder, config.base))
 
@@ -61,10 +73,16 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
         folder, _, file = path.rpartition(os.sep)
         return f"{relative_folder(folder or os.sep)}/{file}"
 
-    paths = [entry.files + entry.masks for entry in entries]
-    known = hash_files(list(dict.fromkeys(chain(*paths))), (origin, dataset.where, dataset.half))
+    paths = [files_of(entry) for entry in entries]
+    users = Counter(chain(*paths))
+    known = hash_files(list(users), (origin, dataset.where, dataset.half))
     hashes = [[known[path][0] for path in own] for own in paths]
-    sizes = [sum(known[path][1] for path in own) for own in paths]
+    # One file of annotations may serve all images.
+    shared = {
+        path: known[path][1] // count for path, count in users.items() if path.endswith((".json", ".xml"))
+    }
+    sizes = [sum(shared.get(path, known[path][1]) for path in own) for own in paths]
+    legends, numbers = _labels(everyone, dataset, origin, hashes, f"{config.path}: datasets.{name}.labels")
     count = shard_count(len(entries), sum(sizes), config.shard_size)
     buckets: dict[int, list[int]] = {}
     for index, own in enumerate(paths):
@@ -74,11 +92,13 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
     shards = []
     for bucket, members in sorted(buckets.items()):
         # No stage depends on patients or further columns.
-        loaded = [replace(entries[index], patient="", columns={}, lot=0) for index in members]
+        loaded = [
+            replace(entries[index], patient="", columns={}, lot=0, sequence_files=()) for index in members
+        ]
         cases = {entry.case for entry in loaded}
         own_seeds = {case: seed for case, seed in seeds.items() if names_entry(case, cases)}
         files = ShardFiles(loaded, [hashes[index] for index in members], own_seeds)
-        key = digest([_identity(entry, place) for entry in loaded], files.hashes, own_seeds)
+        key = digest([_identity(entry, place) for entry in loaded], files.hashes, own_seeds, legends)
         weights = [sizes[index] for index in members]
         shards.append(
             Shard(results.save(key, files), bucket, count, len(members), sum(weights), max(weights))
@@ -95,7 +115,29 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
         load, shards, results.save(digest(facts), facts), results.save(digest(patients), patients)
     )
     kinds = map(kind_of, {os.path.splitext(own[0])[1]: own[0] for own in paths}.values())
-    return Listed(sharded, entries, hashes, has_volumes=not {"dicom", "nifti"}.isdisjoint(kinds))
+    has_volumes = not {"dicom", *VOLUME_KINDS}.isdisjoint(kinds)
+    return Listed(sharded, entries, hashes, has_volumes, skipped.summary(), numbers)
+
+
+def _labels(
+    entries: list[Entry], dataset: Dataset, origin: object, hashes: object, where: str
+) -> tuple[list[str], list[int]]:
+    """The hashes of the files that name the masks' labels, and the numbers of those wanted. Each must exist."""
+    if not (labels := dataset.labels):
+        return [], []
+    masks = [(mask, entry.files[0]) for entry in entries for mask in entry.masks]
+    legends = set(map(legend_file, {os.path.dirname(mask) for mask, _ in masks}))
+    named = [
+        content for content, _ in hash_files(sorted(filter(None, legends)), ("legends", origin)).values()
+    ]
+    owner, key = (
+        (origin, dataset.where, dataset.half, labels),
+        (hashes, named, code_key(find_labels.__module__)),
+    )
+    numbers, problems = remembered("labels", owner, key, lambda: find_labels(masks, labels))
+    if problems:
+        raise InputError(*(f"{where}: {problem}" for problem in problems))
+    return named, numbers
 
 
 def _identity(entry: Entry, place: Callable[[str], str]) -> object:
@@ -106,6 +148,8 @@ def _identity(entry: Entry, place: Callable[[str], str]) -> object:
         entry.lesion,
         entry.spacing,
         entry.frame,
+        entry.stack,
+        entry.sequence,
         entry.seed,
         entry.seed_z,
         entry.cluster,

@@ -107,3 +107,5 @@ class Plan:
     experiments: dict[str, ExperimentPlan]
     #: By rule and name.
     publications: dict[tuple[str, str], Publication]
+    #: By dataset: what to say of the files that its listing passed over.
+    skipped: dict[str, str]

@@ -19,7 +19,7 @@ def training_key(model: Model, data: Sequence[Listed], fold: int | None) -> str:
         key: file_digest(path) for key, path in model.files.items() if recipe[key] not in shipped_models()
     }
     folds = 1 if fold is None else model.training.folds or 1
-    lessons = [(listed.sharded.load.reading, _lessons(listed, fold, folds)) for listed in data]
+    lessons = [(listed.sharded.load.reading.recipe, _lessons(listed, fold, folds)) for listed in data]
     return digest(model.training.use, sorted(recipe.items()), lessons) + trainer.suffix
 
 
@@ -28,7 +28,13 @@ def _lessons(listed: Listed, fold: int | None, folds: int) -> object:
     if made := listed.sharded.shards[0].made:
         return made_recipe(made.dataset), made.dataset.where, made.dataset.half, fold, folds
     return sorted(
-        (hashes, len(entry.masks), entry.frame or 0, entry.lesion is False)
+        (
+            hashes,
+            len(entry.masks),
+            entry.frame or 0,
+            entry.lesion is False,
+            *filter(None, (entry.stack, entry.sequence)),
+        )
         for entry, hashes in zip(listed.entries or (), listed.hashes, strict=True)
         if fold_of(entry.lot, folds) != fold
     )

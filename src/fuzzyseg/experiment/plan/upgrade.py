@@ -50,7 +50,7 @@ def adopt_earlier_model(results: Results, key: str, model: Model, datasets: Sequ
         else:
             rows = sorted((entry.case, entry.lesion, entry.frame, len(entry.masks)) for entry in entries)
             cases = rows, sum(shard.bytes for shard in shards)
-        data.append((listed.sharded.load.reading, cases))
+        data.append((listed.sharded.load.reading.recipe, cases))
     earlier = results.model(f"earlier-{digest(model.settings, data)}{results.model(key).suffix}")
     if earlier.exists() and all(os.stat(path).st_mtime <= earlier.stat().st_mtime for path in paths):
         earlier.replace(results.model(key))

@@ -10,9 +10,11 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from fuzzyseg.data.cases import read_cases
+from fuzzyseg.data.cases import files_of, read_cases
 from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.data.places import message_without_places
+from fuzzyseg.data.readers.formats import kind_of
+from fuzzyseg.data.scan import stamps
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.reviews import seeds_by_case
 from fuzzyseg.experiment.fields import read_fields
@@ -40,7 +42,7 @@ def load_shard(results: Results, node: Load, shard: Shard) -> None:
                 checksum, hashes = _checksums(entry)
             except InputError as error:
                 print(error, file=sys.stderr)
-                message = message_without_places(str(error), entry.files + entry.masks)
+                message = message_without_places(str(error), files_of(entry))
                 store.add(
                     {"case": entry.case, "entry": entry.case, "status": "unreadable", "message": message}
                 )
@@ -68,7 +70,10 @@ def _about(case: Case) -> dict[str, Any]:
         "case": case.name,
         "pixels": zlib.crc32(case.image.data),
         "reference": reference,
-        "reference_sizes": None if reference is None else list(sizes(reference, case.spacing).values()),
+        "reference_sizes": None
+        if reference is None
+        else list(sizes(reference, case.spacing, case.aspect).values()),
+        "note": case.note,
     }
 
 
@@ -76,7 +81,7 @@ def _checksums(entry: Entry) -> tuple[str, list[str]]:
     """SHA-256 of the image's files and then its masks', one after the other; and each file's own quick hash."""
     total, hashes = _hash_of(entry.files)
     total = total.copy()
-    return _add_files(total, entry.masks, list(hashes))
+    return _add_files(total, files_of(entry)[len(entry.files) :], list(hashes))
 
 
 @lru_cache(maxsize=1)
@@ -88,9 +93,21 @@ def _hash_of(files: tuple[str, ...]) -> tuple[Any, list[str]]:
 
 def _add_files(total: Any, paths: tuple[str, ...], hashes: list[str]) -> tuple[str, list[str]]:
     for path in paths:
-        total.update(content := Path(path).read_bytes())
-        hashes.append(content_hash(content))
+        content, quick = _annotations(path, stamps([path])) if kind_of(path) == "drawings" else _content(path)
+        total.update(content)
+        hashes.append(quick)
     return total.hexdigest(), hashes
+
+
+def _content(path: str) -> tuple[bytes, str]:
+    return (content := Path(path).read_bytes()), content_hash(content)
+
+
+@lru_cache(maxsize=4)
+def _annotations(path: str, version: object) -> tuple[bytes, str]:
+    """One such file may serve all images, so its own SHA-256 stands in for it."""
+    content, quick = _content(path)
+    return hashlib.sha256(content).digest(), quick
 
 
 if __name__ == "__main__":

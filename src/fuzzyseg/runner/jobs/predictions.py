@@ -17,6 +17,8 @@ from fuzzyseg.runner.jobs import on_shard
 from fuzzyseg.storage.layout import Results
 from fuzzyseg.storage.shard_file import writing
 
+_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".seg.nrrd", ".nhdr", ".mha", ".mhd", ".seg.dcm", ".dcm", ".json")
+
 
 def import_predictions(results: Results, node: Predictions, shard: Shard) -> None:
     inputs = Inputs(results, node, shard)
@@ -43,17 +45,13 @@ def _from_picture(node: Predictions, inputs: Inputs, case: int) -> dict[str, Any
 def _from_volume(
     folder: Path, entry: Entry, options: dict[str, Any], count: int
 ) -> list[dict[str, Any]] | None:
-    """A label volume is read as the entry's own mask would be. nnU-Net drops the channel from the name."""
-    names = (
-        stem + ending
-        for stem in (entry.case, entry.case.removesuffix("_0000"))
-        for ending in (".nii.gz", ".nii")
-    )
+    """A mask that is no PNG is read as the entry's own mask would be. nnU-Net drops the channel from the name."""
+    names = (stem + ending for stem in (entry.case, entry.case.removesuffix("_0000")) for ending in _ENDINGS)
     if not (path := next((folder / name for name in names if (folder / name).is_file()), None)):
         return None
     try:
         return [
-            {"mask": case.reference}
+            {"mask": case.reference, "note": case.note}
             for case in read_cases(replace(entry, masks=(str(path),), lesion=None), **options)
         ]
     except InputError as error:

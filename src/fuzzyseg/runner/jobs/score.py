@@ -2,15 +2,20 @@
 
 import hashlib
 import json
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.places import message_without_places
 from fuzzyseg.data.png import encode_mask
+from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.edge_metrics import score_edge_map
 from fuzzyseg.evaluation.metrics import diagonal, hd95, overlap
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.measurements import lesion_rows
+from fuzzyseg.experiment.plan.entries import shard_entries
 from fuzzyseg.experiment.plan.nodes import Score
 from fuzzyseg.experiment.plan.specs import Shard
 from fuzzyseg.runner.jobs import on_shard
@@ -23,22 +28,48 @@ Row = dict[str, Any]
 
 
 def score_shard(results: Results, node: Score, shard: Shard) -> None:
-    """A record holds a case's row, lesions, and mask as PNG and as JSON; a volume's first also holds its row."""
+    """A record holds a case's row, lesions, and mask as PNG and as JSON; a volume's first also its row and files."""
     inputs = Inputs(results, node, shard)
-    index = inputs.loaded.index
+    index, entries = inputs.loaded.index, cache(partial(shard_entries, results, shard))
     with writing(
         results.store(node, shard), [reader.versions for reader in inputs.readers.values()]
     ) as store:
-        for cases in inputs.entries():
-            volume = {} if node.edges else _score_volume(inputs, cases)
+        for number, cases in enumerate(inputs.entries()):
+            helped = {
+                case for case in cases if any(index[case].get(name) is not None for name in node.assisting)
+            }
+            is_volume = index[cases[0]].get("slice_mm") is not None
+            whole: dict[str, Any] = {} if node.edges else _score_volume(inputs, cases)
+            if is_volume or node.seg:
+                whole |= _entry_files(node, inputs, entries()[number], cases, bool(helped))
             for case in cases:
                 # A seed on one slice decides the whole volume.
-                helped = cases if index[case].get("slice_mm") else [case]
-                assisted = any(
-                    index[one].get(field) is not None for field in node.assisting for one in helped
-                )
-                store.add(_score_case(node, inputs, case, len(cases) == 1, assisted) | volume)
-                volume = {}
+                assisted = bool(helped) if is_volume else case in helped
+                record = _score_case(node, inputs, case, len(cases) == 1, assisted) | whole
+                if "note" in whole:
+                    record["row"]["message"] = whole["note"]
+                store.add(record)
+                whole = {}
+
+
+def _entry_files(
+    node: Score, inputs: Inputs, entry: Entry, cases: list[int], assisted: bool
+) -> dict[str, Any]:
+    """The masks of all of an entry's cases in one file, under ``entry.suffix``."""
+    from fuzzyseg.data.volumes import seg_file, volume_masks
+
+    if any(map(inputs.fault, cases)):
+        return {}
+    masks = [inputs.readers[node.sources["mask"]].get(case, "mask") for case in cases]
+    files = (
+        volume_masks(entry, masks, node.load.reading.plane) if inputs.loaded.get(cases[0], "slice_mm") else {}
+    )
+    record: dict[str, Any] = {}
+    try:
+        files |= seg_file(entry, masks, node.seg, assisted) if node.seg else {}
+    except InputError as error:
+        record["note"] = message_without_places(str(error), entry.files)
+    return record | {f"entry.{suffix}": content for suffix, content in files.items()}
 
 
 def _found(inputs: Inputs, case: int) -> dict[str, Any]:
@@ -65,6 +96,8 @@ def _score_case(node: Score, inputs: Inputs, case: int, alone: bool, assisted: b
     row["assisted"] = assisted
     row["modality"] = loaded["modality"]
     row["seen"] = any(record.get("seen") for record in records)
+    if notes := [record["note"] for record in (loaded, *records) if record.get("note")]:
+        row.setdefault("message", "; ".join(dict.fromkeys(notes)))
     for earlier, record in zip(node.chain, records, strict=True):
         row[f"seconds_{earlier.rule}"] = record.get("seconds", 0.0)
 

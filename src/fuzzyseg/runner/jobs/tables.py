@@ -41,7 +41,9 @@ def publish_tables(results: Results, plan: Plan, experiment: str) -> None:
         )
         unreadable = cases[cases["status"] == "unreadable"].drop_duplicates(["dataset", "case"])
         failed = cases[cases["status"].isin(["failed", "missing"])]
+        noted = cases[(cases["status"] == "ok") & cases["message"].notna()]
         digest = {
+            "notes": {note: list(names.unique()) for note, names in noted.groupby("message")["entry"]},
             "tables": {table.name: asdict(table.shown) for table in tables},
             "unreadable": [f"{row.dataset}/{row.case}: {row.message}" for row in unreadable.itertuples()],
             "failed": len(failed),

@@ -1,0 +1,64 @@
+"""labelme's JSON: a file for each picture, which it may also hold."""
+
+import base64
+import io
+import json
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fuzzyseg.data.readers import pictures
+from fuzzyseg.data.readers.drawings.shapes import Drawing, Shape, Size, pasted
+from fuzzyseg.data.scan import Scan, reading
+from fuzzyseg.errors import InputError
+from fuzzyseg.stages.fields import Mask
+
+_ENCLOSE_NOTHING = ("line", "linestrip", "point", "points")
+
+
+def drawings(document: dict[str, Any]) -> list[Drawing]:
+    """Lines and points beside an outline are calipers and the like."""
+    shapes = [shape for shape in document["shapes"] if shape.get("shape_type") not in _ENCLOSE_NOTHING]
+    size = document.get("imageHeight"), document.get("imageWidth")
+    painted = [Shape(str(shape["label"]), partial(_paint, shape)) for shape in shapes or document["shapes"]]
+    return [Drawing(document.get("imagePath") or "", size if all(size) else None, painted)]  # type: ignore[arg-type]
+
+
+def _paint(shape: dict[str, Any], size: Size) -> Mask:
+    """With Pillow and with the outline, which gives the pixels of labelme's own export."""
+    from PIL import Image, ImageDraw
+
+    kind, points = shape.get("shape_type") or "polygon", np.clip(shape["points"], -max(size), 2 * max(size))
+    if kind in _ENCLOSE_NOTHING:
+        raise ValueError(f"it has a {kind}, but no outline")
+    if kind == "mask":
+        patch = _decoded("its mask", shape["mask"]).in_grey()[0] > 0
+        left, top = points.min(axis=0).astype(int)
+        return pasted(patch, left, top, size)
+    pen = ImageDraw.Draw(picture := Image.new("L", size[::-1]))
+    if kind == "circle":
+        radius = math.dist(*points)
+        pen.ellipse([*points[0] - radius, *points[0] + radius], fill=1, outline=1)
+    elif kind == "rectangle":
+        pen.rectangle([*points.min(axis=0), *points.max(axis=0)], fill=1, outline=1)
+    else:
+        pen.polygon(points.ravel().tolist(), fill=1, outline=1)
+    return np.array(picture, bool)
+
+
+def read_picture(path: str) -> Scan:
+    with reading(path, "labelme's JSON"):
+        document = json.loads(Path(path).read_bytes())
+        if not isinstance(document, dict) or not document.get("imageData"):
+            raise InputError(f"{path}: it holds no picture")
+        return _decoded(path, document["imageData"])
+
+
+def _decoded(path: str, text: str) -> Scan:
+    content = base64.b64decode(text)
+    if not (scan := pictures.read(path, io.BytesIO(content), content[:32])):
+        raise ValueError("its picture is not PNG, JPEG or BMP")
+    return scan
