@@ -125,7 +125,9 @@ def test_a_users_stage_cannot_read_the_reference(tmp_path):
 
 @pytest.mark.parametrize("preset", presets())
 def test_presets_pass_the_checks_that_users_settings_get(tmp_path, preset):
-    spelt_out = {stage: settings for stage, settings in presets()[preset].items() if stage in ALGORITHMS}
+    spelt_out = {
+        stage: settings for stage, settings in presets()[preset].items() if stage in (*ALGORITHMS, "doppler")
+    }
     config = read_config(study(tmp_path, 0, {"spelt": spelt_out, preset: {}}))
     assert config.methods["spelt"][0].steps == config.methods[preset][0].steps
 

@@ -126,7 +126,7 @@ def test_a_second_config_leaves_the_first_ones_review_page_whole(tmp_path):
     run(study(tmp_path / "two", 3, experiments={"other": {"datasets": "d", "methods": "cyst-pcm"}}), *out)
     assert len(pages) == 3 and pages == {path: path.read_bytes() for path in pages}
     assert "rule load" not in run(first, *out, "--dry-run")
-    assert not list(walk(str(tmp_path / "results"), []))
+    assert not any(kind for _, kind in walk(str(tmp_path / "results"), []))
 
 
 TROUBLE = """

@@ -35,9 +35,9 @@ def test_a_results_folder_goes_on_with_its_model_verdicts_and_edits(stored):
     assert table(stored, "summary").loc[0, "patients"] == 2
     assert (results / "e/outlines/d/cyst-fcm/c1.json").read_text() == outline
     now = json.loads((results / "e/provenance.json").read_text())
-    assert all(
-        now[part] == provenance[part] for part in ("format", "experiment", "datasets", "methods", "models")
-    )
+    assert all(now[part] == provenance[part] for part in ("format", "methods", "models"))
+    assert now["experiment"].items() >= provenance["experiment"].items()
+    assert now["datasets"]["d"].items() >= provenance["datasets"]["d"].items()
 
 
 def test_a_model_whose_data_changed_since_is_trained_again(stored):

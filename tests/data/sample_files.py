@@ -1,5 +1,6 @@
 """Small files in each format, written with other code than the code that reads them."""
 
+import cv2
 import h5py
 import numpy as np
 from PIL import Image
@@ -23,9 +24,9 @@ def save(path, pixels=PICTURE, **options):
     return path
 
 
-def cases_of(path, *masks, plane="axial", labels=None, window=None, **fields):
+def cases_of(path, *masks, plane="axial", labels=None, window=None, resample=False, **fields):
     entry = Entry("x", (str(path),), tuple(map(str, masks)), **fields)
-    return list(read_cases(entry, plane=plane, labels=labels, window=window))
+    return list(read_cases(entry, plane=plane, labels=labels, window=window, resample=resample))
 
 
 def item(**attributes):
@@ -46,9 +47,9 @@ def save_dicom(path, pixels=PICTURE, colour="MONOCHROME2", **attributes):
     return path
 
 
-def save_series(folder, volume, series=1, axes=(1, 0, 0, 0, 1, 0), prefix="IM", **attributes):
+def save_series(folder, volume, series=1, axes=(1, 0, 0, 0, 1, 0), prefix="IM", slide=0, **attributes):
     """The names and instance numbers run against the positions."""
-    normal = np.cross(axes[:3], axes[3:])
+    normal = np.cross(axes[:3], axes[3:]) + np.multiply(axes[3:], slide)
     return [
         save_dicom(
             folder / f"{prefix}{len(volume) - index}",
@@ -72,3 +73,24 @@ def save_mat(path, pixels=PICTURE, mask=DISC, patient="100360", label=1):
         file["cjdata/PID"] = np.array([[ord(letter)] for letter in patient], np.uint16)
         file["cjdata/label"] = [[float(label)]]
     return path
+
+
+def save_clip(path, count=4):
+    """A bright square that moves to the right. Gives the RGB frames."""
+    frames = np.full((count, 48, 64, 3), 20, np.uint8)
+    writer = cv2.VideoWriter(
+        str(path), cv2.VideoWriter.fourcc(*("mp4v" if path.suffix == ".mp4" else "MJPG")), 10, (64, 48)
+    )
+    for number, frame in enumerate(frames):
+        frame[16:32, 8 * number + 8 : 8 * number + 24] = 200
+        writer.write(frame)
+    writer.release()
+    return frames
+
+
+def assert_shows(cases, frames):
+    np.testing.assert_array_equal([case.image > 127 for case in cases], frames[..., 0] > 127)
+
+
+def references(*arguments, **options):
+    return np.array([case.reference for case in cases_of(*arguments, **options)])

@@ -4,14 +4,28 @@ import pydicom
 import pytest
 from pydicom.encaps import encapsulate
 from pydicom.uid import (
+    JPEG2000MC,
+    MPEG4HP41,
     BasicTextSRStorage,
     DeflatedExplicitVRLittleEndian,
+    HTJ2KLossless,
     JPEGBaseline8Bit,
     JPEGExtended12Bit,
     JPEGLosslessSV1,
     RLELossless,
 )
-from sample_files import DISC, PICTURE, SECRETS, cases_of, item, save, save_dicom, save_series
+from sample_files import (
+    DISC,
+    PICTURE,
+    SECRETS,
+    assert_shows,
+    cases_of,
+    item,
+    save,
+    save_clip,
+    save_dicom,
+    save_series,
+)
 
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.grey import to_image
@@ -45,6 +59,57 @@ def test_ultrasound_regions(tmp_path, regions, box, spacing):
     (case,) = cases_of(path)
     assert (case.region, case.spacing, case.modality) == (box, spacing, "US")
     assert cases_of(path, spacing=(1, 2))[0].spacing == (1, 2)
+
+
+def test_regions_outrank_pixel_spacing_and_a_colour_box_is_no_view(tmp_path):
+    regions = [region(10, 6, 20, 15), region(4, 3, 29, 19)]
+    regions[0].RegionDataType = 2
+    (case,) = cases_of(
+        save_dicom(tmp_path / "a.dcm", SequenceOfUltrasoundRegions=regions, PixelSpacing=[1, 1])
+    )
+    assert (case.region, case.spacing, case.views) == ((4, 3, 30, 20), (0.1, 0.2), None)
+
+
+@pytest.mark.parametrize("colour", ["MONOCHROME1", "MONOCHROME2"])
+def test_an_inverse_presentation_shape_inverts_once(tmp_path, colour):
+    (case,) = cases_of(save_dicom(tmp_path / "a.dcm", 255 - PICTURE, colour, PresentationLUTShape="INVERSE"))
+    np.testing.assert_array_equal(case.image, to_image(PICTURE))
+
+
+def packed(path, pixels, syntax, stream, colour="MONOCHROME2", **attributes):
+    dataset = pydicom.dcmread(
+        save_dicom(path, pixels, "RGB" if colour != "MONOCHROME2" else colour, **attributes)
+    )
+    dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation = syntax, colour
+    dataset.PixelData = encapsulate([stream], fragments_per_frame=2)
+    dataset["PixelData"].is_undefined_length = True
+    dataset.save_as(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("pixels", "colour"),
+    [
+        (VOLUME[2], "MONOCHROME2"),
+        (VOLUME[2].astype(np.int16) - 300, "MONOCHROME2"),
+        (np.dstack(VOLUME // 3).astype(np.uint8), "YBR_RCT"),
+    ],
+)
+def test_htj2k(tmp_path, pixels, colour):
+    stream = imagecodecs.htj2k_encode(pixels, reversible=True, **({"rgb": True} if pixels.ndim == 3 else {}))
+    (case,) = cases_of(packed(tmp_path / "a.dcm", pixels, HTJ2KLossless, stream, colour))
+    np.testing.assert_array_equal(case.image, to_image(pixels))
+
+
+def test_dicom_video_is_read_and_an_unknown_encoding_is_not_called_damaged(tmp_path):
+    frames, path = save_clip(tmp_path / "a.mp4"), tmp_path / "a.dcm"
+    stream = (tmp_path / "a.mp4").read_bytes()
+    cases = cases_of(packed(path, frames, MPEG4HP41, stream, "YBR_PARTIAL_420"))
+    assert_shows(cases, frames)
+    with pytest.raises(InputError, match="truncated"):
+        cases_of(packed(path, frames, MPEG4HP41, stream[:900], "YBR_PARTIAL_420"))
+    with pytest.raises(InputError, match=r"DICOM in JPEG 2000 Part 2.* is unsupported"):
+        cases_of(packed(path, PICTURE, JPEG2000MC, stream))
 
 
 def test_palette_colour(tmp_path):
@@ -193,7 +258,8 @@ def test_errors_and_warnings_quote_no_header(tmp_path, recwarn):
 def test_real_files(real_data):
     cases = {entry.case: list(read_cases(entry)) for entry in entries_from_paths([real_data / "formats"])}
     assert {name: len(found) for name, found in cases.items() if len(found) > 1} == {
-        **{"emri_small": 10, "examples_ybr_color": 30, "mr-series": 6}
+        **{"emri_small": 10, "examples_ybr_color": 30, "mr-series": 6, "brain1_image": 25},
+        **dict.fromkeys("14579", 35),
     }
     first = {name: found[0] for name, found in cases.items()}
     for one, other in [("US1_UNCR", "US1_J2KR"), *(("1", name) for name in "4579")]:

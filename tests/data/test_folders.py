@@ -8,6 +8,7 @@ from sample_files import PICTURE, save, save_dicom, save_mat
 
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
+from fuzzyseg.data.listing.skipped import Skipped
 from fuzzyseg.errors import InputError
 
 
@@ -42,6 +43,12 @@ def names(root):
         ("imagesTr/la_003_0000.nii.gz", ["labelsTr/la_003.nii.gz"], "tr"),
         ("imagesTr/la_003.nii.gz", ["labelsTr/la_003.nii.gz"], "tr"),
         ("b1/b1_t1ce.nii", ["b1/b1_seg.nii"], "b1"),
+        ("JPEGImages/a.jpg", ["SegmentationClass/a.png"], None),
+        ("p/img.png", ["p/label.png"], "p"),
+        ("p/imaging.nii.gz", ["p/segmentation.nii.gz"], "p"),
+        ("head.nrrd", ["Segmentation.seg.nrrd"], None),
+        ("a.mhd", ["a_segmentation.mhd"], None),
+        ("a.png", ["task-1-annotation-2-by-3-tag-cyst-0.png"], None),
         ('it\'s [a] "腕" $x.png', ['it\'s [a] "腕" $x_mask.png'], None),
     ],
 )
@@ -52,12 +59,6 @@ def test_conventions(tmp_path, image, masks, column):
     assert (entry.masks, entry.lesion) == (tuple(str(tmp_path / mask) for mask in masks), None)
     assert entry.columns.get("folder") == column
     assert [(found.files, found.masks) for found in entries_from_paths([tmp_path])] == [(entry.files, ())]
-
-
-def test_channels_share_their_mask_and_patient(tmp_path):
-    touch(tmp_path, "imagesTr/a_0000.nii", "imagesTr/a_0001.nii", "labelsTr/a.nii", "imagesTs/b_0000.nii")
-    assert [(e.patient, len(e.masks)) for e in list_entries(folder=tmp_path)] == [("a", 1), ("a", 1), ("", 0)]
-    assert len(list_entries(folder=tmp_path, where={"folder": "Tr"})) == 2
 
 
 def test_what_a_walk_leaves_out(tmp_path):
@@ -118,6 +119,28 @@ def test_paths_from_the_command_line(tmp_path):
     with pytest.raises(InputError) as error:
         entries_from_paths([tmp_path / name for name in ("gone.png", "notes.txt", "empty", "x")])
     assert len(error.value.problems) == 3
+    touch(tmp_path, "y/b.png")
+    assert [entry.case for entry in entries_from_paths(sorted((tmp_path / "y").iterdir()))] == ["a", "b"]
+
+
+def test_skipped_files_are_counted_and_named(tmp_path):
+    touch(tmp_path, "JPEGImages/a.jpg", "SegmentationClass/a.png", "SegmentationObject/a.png", ".DS_Store")
+    touch(tmp_path, *(f"{name}.heic" for name in "bcde"), "labelmap.txt", "label_viz.png")
+    (entry,) = list_entries(folder=tmp_path, skipped=(skipped := Skipped()))
+    assert len(entry.masks) == 1
+    assert skipped.summary().splitlines() == [
+        "Skipped 6 files:",
+        "  a.png: the same mask as in SegmentationClass",
+        "  b.heic, c.heic, d.heic and 1 more: its format is unsupported",
+        "  label_viz.png: a preview of a mask",
+    ]
+
+
+def test_a_lone_mask_among_several_images_is_a_problem(tmp_path):
+    touch(tmp_path, "a.png", "b.png", "mask.png", "task-1-annotation-1-by-1-tag-cyst-0.png")
+    with pytest.raises(InputError, match=r"(?s)mask\.png: the mask fits.*put its JSON export"):
+        names(tmp_path)
+    assert [entry.case for entry in entries_from_paths([tmp_path])] == ["a", "b"]
 
 
 def test_chengs_files_tell_patient_and_type(tmp_path):

@@ -22,6 +22,12 @@ def indexed(indices, *colours, **info):
     return picture
 
 
+def with_clear(pixels, colour):
+    picture = Image.fromarray(pixels)
+    picture.info["transparency"] = colour
+    return picture
+
+
 FORMS = {
     "0-1.png": ONES,
     "0-255.png": ONES * 255,
@@ -40,6 +46,20 @@ FORMS = {
     "black-on-clear.png": painted((0, 0, 0, 255), 0),
     "see-through.png": painted((255, 0, 0, 80), 0),
     "grey-alpha.png": painted(255, (255, 0)),
+    "red-on-white.png": painted((255, 0, 0), 255),
+    "viridis.png": painted((253, 231, 37, 255), (68, 1, 84, 255)),
+    "viridis-reversed.png": painted((68, 1, 84), (253, 231, 37)),
+    "palette-viridis-reversed.png": indexed(1 - ONES, (253, 231, 37), (68, 1, 84)),
+    "palette-black-on-clear.png": indexed(1 - ONES, (0, 0, 0), (255, 255, 255), transparency=1),
+    "grey-clear.png": with_clear(np.where(DISC, 90, 255).astype(np.uint8), 255),
+    "black-on-clear-grey.png": with_clear(np.where(DISC, 0, 255).astype(np.uint8), 255),
+    "colour-clear.png": with_clear(painted((255, 0, 0), 255), (255, 255, 255)),
+    "black-on-clear.tif": painted((0, 0, 0, 255), (255, 255, 255, 0)),
+    "grey-alpha.tif": painted(255, (255, 0)),
+    "resampled-labels.tif": (
+        cv2.GaussianBlur(ONES * 1.0, (3, 3), 0.5) + 3 * cv2.erode(ONES, None, iterations=3)
+    ).astype(np.float32),
+    "resampled-greys.tif": cv2.GaussianBlur(ONES * 255.0, (3, 3), 0.5).astype(np.float32),
     "palette.png": indexed(ONES, (0, 0, 0), (0, 128, 0)),
     "palette-white-first.png": indexed(1 - ONES, (255, 255, 255), (0, 0, 0)),
     "palette-no-black.png": indexed(ONES, (68, 1, 84), (253, 231, 37)),
@@ -83,9 +103,7 @@ def test_empty_and_full_masks(tmp_path):
         assert read_mask(save(tmp_path / "a.png", full), DISC.shape).all()
 
 
-@pytest.mark.parametrize(
-    "pixels", [ONES + 1, painted((255, 0, 0), 255), painted((253, 231, 37), (68, 1, 84))]
-)
+@pytest.mark.parametrize("pixels", [ONES + 1, np.dstack([PICTURE, PICTURE[::-1], PICTURE])])
 def test_a_mask_without_background_is_refused(tmp_path, pixels):
     with pytest.raises(InputError, match="no background"):
         read_mask(save(tmp_path / "a.png", pixels), DISC.shape)
@@ -100,6 +118,30 @@ def test_masks_are_joined_and_labels_chosen(tmp_path):
         np.testing.assert_array_equal(case.reference, (CLASSES == 6) | (CLASSES == 8))
     with pytest.raises(InputError, match="'labels' needs"):
         cases_of(image, save(tmp_path / "e.png", painted((128, 0, 0), 0)), labels=[1])
+
+
+def test_floats_are_labels_and_legends_name_them(tmp_path):
+    image, floats = save(tmp_path / "a.png"), save(tmp_path / "m/a.tif", CLASSES * np.float32(1.00001))
+    np.testing.assert_array_equal(cases_of(image, floats, labels=[6])[0].reference, CLASSES == 6)
+    (tmp_path / "dataset.json").write_text('{"labels": {"background": 0, "whole": [6, 7], "core": 7}}')
+    np.testing.assert_array_equal(
+        cases_of(image, floats, labels=["Whole"])[0].reference, np.isin(CLASSES, (6, 7))
+    )
+    (tmp_path / "m/label_names.txt").write_text("_background_\n" + "\n".join("abcdefgh"))
+    np.testing.assert_array_equal(
+        cases_of(image, floats, labels=["f", 8])[0].reference, np.isin(CLASSES, (6, 8))
+    )
+
+
+def test_cvats_colours_have_names(tmp_path):
+    pixels = painted((250, 50, 83), 0)
+    pixels[:3, :3] = 61, 245, 61
+    (tmp_path / "labelmap.txt").write_text(
+        "# label:color_rgb:parts:actions\nbackground:0,0,0::\ncyst:250,50,83::\nvein:61,245,61::\n"
+    )
+    mask = save(tmp_path / "SegmentationClass/a.png", pixels)
+    np.testing.assert_array_equal(read_mask(mask, DISC.shape, ["cyst"]), DISC)
+    assert read_mask(mask, DISC.shape, [2]).sum() == 9
 
 
 def test_the_lesion_column_and_the_mask_must_agree(tmp_path):

@@ -139,7 +139,7 @@ def test_all_problems_come_at_once(listed):
         *("did you mean 'type'", "'type' is never 'solid'", "row 2: the image", "row 2: the mask"),
         *("row 2: 'lesion'", "row 2: 'spacing_mm'", "row 2: 'frame'", "row 2: 'seed_x'"),
         *("row 3: the case 'A' is a duplicate of 'a' in row 2", "row 5: 'image' is empty"),
-        *("row 7: the case 'v_2' is a duplicate of 'v'", "is already in row 8", "s.csv is not a PNG"),
+        *("row 7: the case 'v_2' is a duplicate of 'v'", "is already in row 8", "s.csv is unsupported"),
     ]
     for part, problem in zip(expected, error.value.problems, strict=True):
         assert part in problem and "s.csv" in problem

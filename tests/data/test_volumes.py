@@ -1,15 +1,19 @@
 import gzip
 import itertools
+import zlib
+from dataclasses import replace
 
 import nibabel
+import nrrd
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from sample_files import DISC, SECRETS, cases_of, item, save, save_dicom, save_series
 
-from fuzzyseg.data.cases import read_cases
+from fuzzyseg.data.cases import files_of, read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
+from fuzzyseg.data.listing.skipped import Skipped
 from fuzzyseg.data.volumes import volume_masks
 from fuzzyseg.errors import InputError
 
@@ -80,9 +84,10 @@ def test_a_label_volume_without_geometry(tmp_path):
     labels = np.asarray(nibabel.load(path).dataobj) // 128
     nibabel.Nifti1Image(labels, None).to_filename(mask)
     assert all((case.reference == (case.image >= 128)).all() for case in cases_of(path, mask))
-    nibabel.Nifti1Image(labels, np.eye(4)).to_filename(mask)
-    with pytest.raises(InputError, match="affine puts it elsewhere"):
-        cases_of(path, mask)
+    for affine in (np.eye(4), np.diag([-1, -1, 1, 1])):
+        nibabel.Nifti1Image(labels, affine).to_filename(mask)
+        assert all((case.reference == (case.image >= 128)).all() for case in cases_of(path, mask))
+        assert "matched voxel by voxel" in cases_of(path, mask)[0].note
 
 
 def test_a_picture_with_a_mask_from_itk(tmp_path):
@@ -92,9 +97,90 @@ def test_a_picture_with_a_mask_from_itk(tmp_path):
     )
 
 
-def test_a_time_series_is_refused(tmp_path):
-    with pytest.raises(InputError, match="holds 2 volumes"):
-        cases_of(save_nifti(tmp_path / "a.nii", np.stack([VOXELS] * 2, -1)))
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("plane", ["axial", "sagittal"])
+@pytest.mark.parametrize("suffix", ["nrrd", "nhdr", "mha", "mhd"])
+def test_nrrd_and_metaimage_are_shown_as_nifti_and_written_back(tmp_path, layout, plane, suffix):
+    image = sitk.ReadImage(nifti := save_nifti(tmp_path / "a.nii", layout=layout))
+    sitk.WriteImage(image, path := tmp_path / f"a.{suffix}", useCompression=True)
+    cases = cases_of(path, save_nifti(tmp_path / "b.nii", VOXELS // 128), plane=plane)
+    for ours, theirs in zip(cases, cases_of(nifti, plane=plane), strict=True):
+        np.testing.assert_array_equal(ours.image, theirs.image)
+        assert (*ours.spacing, ours.slice_mm) == pytest.approx((*theirs.spacing, theirs.slice_mm), abs=1e-5)
+    files = volume_masks(Entry("a", (str(path),)), [case.reference for case in cases], plane)
+    assert set(files) == {"nii.gz", "nrrd" if suffix[0] == "n" else "mha"}
+    expected = nibabel.load(nifti)
+    for name, content in files.items():
+        (mask := tmp_path / f"m.{name}").write_bytes(content)
+        voxels, affine = read_apart(mask)
+        np.testing.assert_array_equal(voxels, expected.get_fdata() >= 128)
+        np.testing.assert_allclose(affine, expected.affine, atol=1e-4)
+
+
+def read_apart(path):
+    """Voxels and their affine, without ITK."""
+    if path.suffix == ".gz":
+        return (volume := nibabel.load(path)).get_fdata(), volume.affine
+    if path.suffix == ".nrrd":
+        voxels, header = nrrd.read(str(path))
+        axes, origin = header["space directions"].T, header["space origin"]
+    else:
+        text, _, data = path.read_bytes().partition(b"ElementDataFile = LOCAL\n")
+        header = {
+            name: value.split() for name, value in (line.split(" = ") for line in text.decode().splitlines())
+        }
+        voxels = np.frombuffer(zlib.decompress(data), np.uint8).reshape(
+            np.int32(header["DimSize"]), order="F"
+        )
+        axes = np.float64(header["TransformMatrix"]).reshape(3, 3).T * np.float64(header["ElementSpacing"])
+        origin = np.float64(header["Offset"])
+    return voxels, np.diag([-1, -1, 1, 1]) @ nibabel.affines.from_matvec(axes, origin)
+
+
+@pytest.mark.parametrize("suffix", ["nrrd", "mha"])
+def test_a_cut_or_huge_volume_is_refused(tmp_path, suffix):
+    sitk.WriteImage(sitk.GetImageFromArray(VOXELS), path := tmp_path / f"a.{suffix}")
+    content = path.read_bytes()
+    for changed, cause in (
+        (content[:-30], "truncated"),
+        (content.replace(b"7 6 5", b"7000 6000 500"), "past the limit"),
+    ):
+        path.write_bytes(changed)
+        with pytest.raises(InputError, match=cause):
+            cases_of(path)
+
+
+def test_a_detached_header_stands_for_its_data_file(tmp_path):
+    sitk.WriteImage(sitk.GetImageFromArray(VOXELS), tmp_path / "a.mhd")
+    (entry,) = list_entries(folder=tmp_path, skipped=(skipped := Skipped()))
+    assert not skipped and files_of(entry) == (str(tmp_path / "a.mhd"), str(tmp_path / "a.raw"))
+    (tmp_path / "a.raw").unlink()
+    with pytest.raises(InputError, match=r"a\.raw, which does not exist"):
+        cases_of(tmp_path / "a.mhd")
+
+
+def test_a_tilted_series_gets_masks_that_every_reader_places(tmp_path):
+    volume = np.zeros((5, 12, 10), np.uint8)
+    volume[1, 3, 4] = volume[4, 9, 2] = 255
+    save_series(tmp_path / "ct", volume, slide=-0.33)
+    (entry,) = entries_from_paths([tmp_path / "ct"])
+    # Rows are 0.5 mm apart, columns 0.8, and slices 2.5.
+    expected = [
+        (20 - 0.8 * x, -7 - 0.5 * y + 0.33 * 2.5 * z, 31 + 2.5 * z) for z, y, x in np.argwhere(volume)
+    ]
+    for name, content in volume_masks(entry, volume > 0).items():
+        (path := tmp_path / f"ct_mask.{name}").write_bytes(content)
+        voxels, affine = read_apart(path)
+        found = sorted(
+            nibabel.affines.apply_affine(affine, np.argwhere(voxels)).tolist(), key=lambda point: point[2]
+        )
+        np.testing.assert_allclose(found, expected, atol=0.25 if name == "nii.gz" else 1e-4)
+        np.testing.assert_array_equal(
+            [case.reference for case in read_cases(replace(entry, masks=(str(path),)))], volume > 0
+        )
+    header = nibabel.load(tmp_path / "ct_mask.nii.gz").header
+    np.testing.assert_allclose(header.get_qform(), header.get_sform(), atol=1e-4)
+    assert sitk.ReadImage(tmp_path / "ct_mask.nii.gz").GetSpacing() == pytest.approx((0.8, 0.5, 2.5))
 
 
 def check_series(folder, mask_path):

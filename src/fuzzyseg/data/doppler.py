@@ -12,7 +12,7 @@ _VIVID = 28
 _MOST_COLOUR = 0.5
 #: The widest stroke of a box, in pixels, and its least length as a share of the picture's shorter side.
 _STROKE, _SIDE = 5, 0.12
-_BANDS = 16
+_BANDS, _TILES = 16, 12
 
 
 def find_colour(pixels: NDArray, *, bgr: bool = False) -> tuple[Mask | None, Mask | None]:
@@ -58,9 +58,11 @@ def _tint(luma: Image, *chromas: Image) -> list[NDArray[np.uint8]]:
     neutral = np.hypot(*(sample[lit] - 128.0 for sample in samples)) < _VIVID / 4
     if 2 * np.count_nonzero(neutral) >= len(neutral):
         return [np.full(256, 128, np.uint8)] * 2
-    bands = [
-        band for number in range(_BANDS) if (band := np.flatnonzero(levels // (256 // _BANDS) == number)).size
-    ]
+    # A vessel may outnumber the tissue of its own luma, but not all over the picture: each tile has one vote.
+    down, across = (np.arange(side) * _TILES // side for side in luma[::4, ::4].shape)
+    band_of = levels // (256 // _BANDS)
+    voters = np.unique((down[:, None] * _TILES + across).ravel() * _BANDS + band_of, return_index=True)[1]
+    bands = [voters[band_of[voters] == band] for band in np.unique(band_of[voters])]
     middles = [np.median(levels[band]) for band in bands]
     medians = ([np.median(sample[band]) for band in bands] for sample in samples)
     return [np.interp(np.arange(256), middles, median).round().astype(np.uint8) for median in medians]

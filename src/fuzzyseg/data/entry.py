@@ -20,12 +20,6 @@ class Entry:
     lesion: bool | None = None
     spacing: Spacing | None = None
     frame: int | None = None
-    #: Which of the volumes in a multi-frame DICOM file, counted from 1.
-    stack: int | None = None
-    #: Which of the sequences in its file, counted from 1. A name is one that the file has not been seen to have.
-    sequence: int | str | None = None
-    #: Where each of the case's sequences is a file: all of them.
-    sequence_files: tuple[str, ...] = ()
     seed: Point | None = None
     #: The frame or slice that the seed lies on, counted from 1.
     seed_z: int | None = None
@@ -33,6 +27,12 @@ class Entry:
     cluster: int | None = None
     #: The sheet's further columns, to filter and group by.
     columns: dict[str, str] = field(default_factory=dict)
+    #: Which of the volumes in a multi-frame DICOM file, counted from 1.
+    stack: int | None = None
+    #: Which of the sequences in its file, counted from 1. A name is one that the file has not been seen to have.
+    sequence: int | str | None = None
+    #: Where each of the case's sequences is a file: all of them.
+    sequence_files: tuple[str, ...] = ()
     #: Whether the patient is a DICOM stand-in, and so the same person in every dataset.
     known_everywhere: bool = field(default=False, compare=False)
     #: Decides its half and fold: see ``patients.lot_of``. Listing fills it in.

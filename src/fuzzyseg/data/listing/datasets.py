@@ -84,6 +84,8 @@ def entries_from_paths(
     listed = {file for source in found.values() for file in source.entry.sequence_files or source.entry.files}
     if files := {path: kind for path, kind in files.items() if path not in listed}:
         root = os.path.commonpath([os.path.dirname(path) for path in files])
+        for path in files:
+            skipped.pop(path, None)
         if not add(root, files, named=True):
             unknown = f"its format, which is not {SUPPORTED},"
             problems += [

@@ -15,8 +15,10 @@ def picture_shard(results: Results, node: Pictures, shard: Shard) -> None:
     inputs = Inputs(results, node, shard)
     with writing(results.store(node, shard)) as store:
         for case, loaded in enumerate(inputs.loaded.index):
-            image, reference = (inputs.loaded.get(case, name) for name in ("image", "reference"))
-            item = inputs.fault(case) or picture_item(image, reference, node.edges) | {
+            image, reference, flow = (
+                inputs.loaded.get(case, name) for name in ("image", "reference", "flow")
+            )
+            item = inputs.fault(case) or picture_item(image, reference, flow, node.edges) | {
                 "checksum": loaded["checksum"]
             }
             store.add({"json": json.dumps(item, separators=(",", ":")).encode()})

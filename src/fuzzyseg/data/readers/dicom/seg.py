@@ -18,8 +18,13 @@ from fuzzyseg.stages.fields import Mask
 
 def read_segments(path: str, header: Dataset) -> list[Segment]:
     check_size(path, header.Rows, header.Columns, frame_count(header))
-    pixels = cache(lambda: decode(path, dcmread(path, force=True)).values)
     frames, kind = frames_of([header]), header.get("SegmentationType")
+
+    @cache
+    def pixels() -> NDArray:
+        dataset = dcmread(path, force=True)
+        dataset.pop("PixelPaddingValue", None)
+        return decode(path, dataset).values
 
     def draw(number: int, canvas: Canvas) -> Mask:
         with privately(path):
@@ -38,7 +43,8 @@ def read_segments(path: str, header: Dataset) -> list[Segment]:
             int(item.SegmentNumber), str(item.get("SegmentLabel") or ""), partial(draw, item.SegmentNumber)
         )
         for item in header.SegmentSequence
-        if item.SegmentNumber
+        # A label map names its background as padding.
+        if item.SegmentNumber != header.get("PixelPaddingValue", 0)
     ]
 
 
