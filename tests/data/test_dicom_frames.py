@@ -147,3 +147,16 @@ def test_a_real_mosaic_gives_its_tiles(real_data):
     cases, tiles = cases_of(path), sitk.GetArrayFromImage(sitk.ReadImage(path)).squeeze()
     assert (len(cases), cases[0].spacing, round(cases[0].slice_mm, 3)) == (35, (3.25, 3.25), 3.6)
     assert np.corrcoef(cases[20].image.ravel(), tiles[192:256, 128:192].ravel())[0, 1] > 0.999
+
+
+def test_parallel_slabs_are_volumes_and_a_lost_file_is_noticed(tmp_path):
+    files = save_series(tmp_path, [PICTURE] * 14)
+    files[5].unlink()
+    (entry,) = list_entries(folder=tmp_path)
+    assert "form no volume" in next(read_cases(entry)).note
+    for path in files[6:10]:
+        path.unlink()
+    assert sorted((len(one.files), marks(one)[1]) for one in list_entries(folder=tmp_path)) == [
+        (4, 2.5),
+        (5, 2.5),
+    ]

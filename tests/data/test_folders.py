@@ -47,6 +47,7 @@ def names(root):
         ("p/img.png", ["p/label.png"], "p"),
         ("p/imaging.nii.gz", ["p/segmentation.nii.gz"], "p"),
         ("head.nrrd", ["Segmentation.seg.nrrd"], None),
+        ("a.nrrd", ["a_tumor.seg.nrrd"], None),
         ("a.mhd", ["a_segmentation.mhd"], None),
         ("a.png", ["task-1-annotation-2-by-3-tag-cyst-0.png"], None),
         ('it\'s [a] "腕" $x.png', ['it\'s [a] "腕" $x_mask.png'], None),

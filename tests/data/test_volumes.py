@@ -74,6 +74,12 @@ def test_slices_count_from_one_in_the_files_order(tmp_path):
     np.testing.assert_array_equal(case.reference, case.image >= 128)
 
 
+def test_a_flat_mask_without_geometry_lies_on_the_named_frame(tmp_path):
+    nibabel.Nifti1Image(VOXELS[..., 1] // 128, np.eye(4)).to_filename(tmp_path / "b.nii")
+    (case,) = cases_of(save_nifti(tmp_path / "a.nii"), tmp_path / "b.nii", frame=2)
+    np.testing.assert_array_equal(case.reference, case.image >= 128)
+
+
 def test_a_single_slice_is_shown_in_its_own_plane(tmp_path):
     (case,) = cases_of(save_nifti(tmp_path / "a.nii", VOXELS[:, :1]))
     assert (case.image.shape, case.spacing) == ((7, 5), (2, 0.5))

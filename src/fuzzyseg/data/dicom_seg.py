@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.pixels import pack_bits
 from pydicom.sr.coding import Code
+from pydicom.uid import SecondaryCaptureImageStorage
 
 from fuzzyseg import __version__
 from fuzzyseg.data.entry import Entry
@@ -44,7 +45,7 @@ def encode_seg(entry: Entry, masks: Sequence[Mask], method: str, assisted: bool)
         try:
             if grid is None:
                 first = deepcopy(sources[0])
-                first.NumberOfFrames = 1
+                first.NumberOfFrames, first.SOPClassUID = 1, SecondaryCaptureImageStorage
                 seg = _segmentation([first], stack[:1], method, assisted)
                 _name_frames(seg, frames, stack)
             elif as_stored:
@@ -127,8 +128,10 @@ def _name_frames(seg: Dataset, frames: Sequence[Frame], masks: NDArray) -> None:
             deepcopy(series.ReferencedInstanceSequence[0]),
         )
         source.ReferencedSOPInstanceUID = instance.ReferencedSOPInstanceUID = frame.dataset.SOPInstanceUID
+        source.ReferencedSOPClassUID = instance.ReferencedSOPClassUID = frame.dataset.SOPClassUID
         instances[frame.dataset.SOPInstanceUID] = instance
         if frame_count(frame.dataset) > 1:
             source.ReferencedFrameNumber = frame.number + 1
     series.ReferencedInstanceSequence = list(instances.values())
+    seg.setdefault("PatientOrientation")
     seg.NumberOfFrames, seg.PixelData = len(masks), pack_bits(masks)

@@ -32,7 +32,7 @@ class Canvas:
     def place(self, mask: Mask, own: Grid | None) -> Mask:
         """``mask`` is in the order of its file. Without both grids, it is taken to be stored as the image is."""
         grid, as_stored = self.scan.grid if self.scan.located else None, self._as_stored(mask)
-        fits = as_stored.shape == self.shape
+        fits = as_stored.shape in (self.shape, (1, *self.shape[1:]))
         if own is not None and grid is None and not fits and own.origins[0].any():
             # 3D Slicer crops a picture's mask too, and has given the picture ITK's default place.
             grid = Grid.of_affine(np.diag([*LPS_TO_RAS, 1]), self.shape)

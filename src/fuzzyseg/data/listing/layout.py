@@ -71,6 +71,8 @@ class Layout:
             if _LONE_NAME.fullmatch(stem) or stem.endswith(".seg") or BRUSH_FILE.fullmatch(stem):
                 self.lone.add(path)
             owners = [(parts, stem)] if of_masks or path in self.lone else []
+            if stem.endswith(".seg"):
+                owners.append((parts, stem := stem.removesuffix(".seg")))
             if named := _MASK_NAME.fullmatch(stem):
                 owners.append((parts, named[1] or named[2]))
             elif (named := _LESION_NAME.fullmatch(stem)) and (owners or (parts, named[1]) in present):

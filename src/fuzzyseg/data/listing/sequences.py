@@ -76,7 +76,7 @@ def choose_sequences(sources: Sequence[Source], wanted: int | str | None, skippe
             [NAMED.fullmatch(split_name(file)[0]) for file in files],
         )
         # One file with no sequence in its name holds all that the legend lists.
-        within = len(files) == 1 and not own[0]
+        within = len(files) == 1 and (not own[0] or isinstance(wanted, int))
         names = [named[2] if named else split_name(file)[0] for named, file in zip(own, files, strict=True)]
         spellings = [[name] for name in legend] if within else [_with_channel(name, legend) for name in names]
         index = _choice(spellings, wanted)

@@ -54,6 +54,8 @@ def read(files: Sequence[str], stack: int | None) -> Scan:
             scan.instances = [
                 (str(frame.dataset.get("SOPInstanceUID")), frame.number + 1) for frame in frames
             ]
+        if stack and scan.grid and scan.grid.step is None and np.ptp(scan.grid.origins, axis=0).any():
+            scan.note = "its slices are not evenly spaced, so they form no volume; is a file missing?"
         scan.lossy |= first.get("LossyImageCompression") == "01"
         scan.modality = str(first.get("Modality") or "")
         scan.sliced = scan.modality in SLICED_MODALITIES and not any(map(_is_screen_capture, datasets))

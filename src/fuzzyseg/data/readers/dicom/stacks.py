@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ _DIMENSIONS = (
 )
 #: Where Siemens, GE and Philips keep the b-value of a single-frame file.
 _B_VALUES = (0x0019100C, 0x00431039, 0x20011003)
+#: Parallel stacks have at least so many slices, and lie more than so many steps apart.
+_THINNEST_SLAB, _SLAB_GAP = 3, 4.5
 
 
 class Slice(NamedTuple):
@@ -73,8 +76,17 @@ def sort_into_stacks(slices: Iterable[Slice]) -> list[list[int]]:
         return same[0] if same else len(directions) - 1
 
     groups = _split(sorted(slices, key=lambda one: one[:2]), lambda one: (one.kind, direction(one.axes)))
-    stacks = (stack for group in groups for stack in _passes(group))
-    return [[one.number for one in sorted(stack, key=lambda one: one.depth or 0)] for stack in stacks]
+    passes = (sorted(one, key=lambda one: one.depth or 0) for group in groups for one in _passes(group))
+    return [[one.number for one in slab] for one_pass in passes for slab in _slabs(one_pass)]
+
+
+def _slabs(slices: list[Slice]) -> list[list[Slice]]:
+    """Part slices, in the order of their depths, at gaps that are too wide for a few lost files."""
+    if len(slices) < 2 * _THINNEST_SLAB or slices[0].depth is None:
+        return [slices]
+    gaps = np.diff(np.array([one.depth for one in slices]))
+    cuts = [0, *np.flatnonzero(gaps > _SLAB_GAP * np.median(gaps)) + 1, len(slices)]
+    return [slices[a:b] for a, b in pairwise(cuts)] if np.diff(cuts).min() >= _THINNEST_SLAB else [slices]
 
 
 def stacks_in(dataset: Dataset) -> list[list[Frame]]:
