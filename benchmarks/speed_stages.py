@@ -227,7 +227,7 @@ def stages(data, _):
 
 
 def readers(data, scratch):
-    """Ours also maps the greys to 256 levels; the peers only decode. DICOM and .mat have 16 bits."""
+    """Ours also maps the greys to 256 levels; the peers only decode. DICOM, NRRD, MetaImage and .mat have 16 bits."""
     yield (
         "ms to read, and the share of that which the fastest bare decoder needs",
         *(f"{side}²" for side in SIDES),
@@ -256,6 +256,7 @@ def readers(data, scratch):
         "tif": (cv2.imwrite, [*pictures, tifffile.imread]),
         "dcm": (dicom, [sitk.ReadImage, lambda path: pydicom.dcmread(path).pixel_array]),
         "nii.gz": (nifti, [sitk.ReadImage, lambda path: np.asarray(nibabel.load(path).dataobj)]),
+        **dict.fromkeys(("nrrd", "mha"), (dicom, [sitk.ReadImage])),
         "mat": (matlab, [read_matlab]),
     }
     for suffix, (write, decoders) in formats.items():

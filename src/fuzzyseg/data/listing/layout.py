@@ -59,7 +59,8 @@ class Layout:
                 folder, name = os.path.split(folder)
                 rest, of_masks, _ = _role(name)
                 self.roles[folder, rest].add(of_masks)
-        keys = {path: self.key(path) for path in paths}
+        self._keys: dict[str, Key] = {}
+        self._keys = keys = {path: self.key(path) for path in paths}
         present = {key for path, key in keys.items() if kinds[path] != "drawings"}
         self.images: list[str] = []
         #: Each mask with the keys that its image may have, the best first.
@@ -97,6 +98,8 @@ class Layout:
         return self.folders[folder]
 
     def key(self, path: str) -> Key:
+        if path in self._keys:
+            return self._keys[path]
         return self._folder(path.rpartition(os.sep)[0]).parts, fold(split_name(path)[0])
 
     def column(self, path: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from fuzzyseg.data.listing.headers import group_series
 from fuzzyseg.data.listing.layout import Key, Layout
@@ -54,24 +55,30 @@ class Pairing:
 
     def _index(self) -> None:
         self._exact: dict[Key, list[Source]] = defaultdict(list)
-        self._loose: dict[Key, list[Source]] = defaultdict(list)
         self._by_file: dict[str, list[Source]] = defaultdict(list)
         for source in self.sources:
-            parts, stem = self._layout.key(source.path)
-            self._exact[parts, stem].append(source)
-            if len(source.entry.files) > 1:
-                self._loose[self._layout.key(source.entry.files[0])[0], stem].append(source)
-            for short in {named[1] for pattern in _IMAGE_NAMES if (named := pattern.fullmatch(stem))}:
-                self._loose[parts, short].append(source)
+            self._exact[self._layout.key(source.path)].append(source)
             for file in source.entry.files:
                 self._by_file[file].append(source)
         self._tasks = {
             task: name for one in self._headers.values() for task, name in (one.tasks or {}).items()
         }
-        if self._tasks or any(_is_drawing(path) for path in self.masks):
+        if any(map(_is_drawing, self._headers)):
             from fuzzyseg.data.readers.drawings.documents import ByName
 
             self._named = ByName((source.path, source) for source in self.sources)
+
+    @cached_property
+    def _loose(self) -> dict[Key, list[Source]]:
+        """By the names that a mask may have if it has none of an image."""
+        loose = defaultdict(list)
+        for source in self.sources:
+            parts, stem = self._layout.key(source.path)
+            if len(source.entry.files) > 1:
+                loose[self._layout.key(source.entry.files[0])[0], stem].append(source)
+            for short in {named[1] for pattern in _IMAGE_NAMES if (named := pattern.fullmatch(stem))}:
+                loose[parts, short].append(source)
+        return loose
 
     def _give(self, path: str, owners: Sequence[Source]) -> bool:
         for owner in owners:
@@ -80,9 +87,10 @@ class Pairing:
         return bool(owners)
 
     def _by_content(self, path: str) -> bool:
-        header = self._headers.get(path, Header())
-        if (brush := BRUSH_FILE.fullmatch(split_name(path)[0])) and brush[1] in self._tasks:
+        if self._tasks and (brush := BRUSH_FILE.fullmatch(split_name(path)[0])) and brush[1] in self._tasks:
             return self._give(path, self._drawn_on(path, self._tasks[brush[1]]))
+        if not (header := self._headers.get(path)):
+            return False
         if not _is_drawing(path):
             return self._give(
                 path, [owner for file in header.marks or () for owner in self._by_file.get(file, ())]
@@ -109,8 +117,9 @@ class Pairing:
     def _by_name(self, path: str) -> bool:
         keys = self.masks[path]
         if owners := next((self._exact[key] for key in keys if key in self._exact), []):
-            owners = [one for one in owners if split_name(one.path)[1] == split_name(path)[1]] or owners
-            self._check_one(path, owners)
+            if len(owners) > 1:
+                owners = [one for one in owners if split_name(one.path)[1] == split_name(path)[1]] or owners
+                self._check_one(path, owners)
         elif len(owners := next((self._loose[key] for key in keys if key in self._loose), [])) > 1:
             for owner in owners:  # channels of one scan must not count as several patients
                 owner.cells.setdefault("patient", split_name(path)[0])

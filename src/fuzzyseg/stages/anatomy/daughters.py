@@ -34,7 +34,7 @@ def find_daughters(around: Surroundings, gap_mm: float) -> Mask:
     """Mark the daughters on the working grid.
 
     A shadow fails because it is long or open below, a piece of the pedicle because it is open at both ends,
-    and a vessel only if it is further than `gap_mm` from the cyst: a still image cannot show flow.
+    and a vessel without colour flow only if it is further than `gap_mm` from the cyst.
     """
     daughters = np.zeros_like(around.body)
     largest = int(np.count_nonzero(around.body))
