@@ -55,10 +55,13 @@ def test_labelmes_shapes(tmp_path):
     assert (found(tmp_path / "scans")["a"] ^ (BOX | DISC)).sum() == 0
     write(tmp_path / "scans/a.json", labelme(shapes[3], shapes[0], ("_background_", *shapes[1][1:])))
     np.testing.assert_array_equal(found(tmp_path / "scans")["a"], DISC)
+    write(tmp_path / "scans/a.json", labelme(shapes[0], imageHeight="24", imageWidth="40"))
+    np.testing.assert_array_equal(found(tmp_path / "scans")["a"], BOX)
     write(tmp_path / "scans/a.json", labelme())
     assert not found(tmp_path / "scans")["a"].any()
     for document, cause in (
         (labelme(shapes[4]), "no outline"),
+        (labelme(("a", "polygon", [[4, 6], [9, float("nan")], [9, 11]])), "not a number"),
         (labelme(shapes[0], imageWidth=10**9), "but its image is"),
     ):
         write(tmp_path / "scans/a.json", document)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyseg.data.readers.drawings.shapes import Drawing, Shape, Size, fill, from_runs
+from fuzzyseg.data.readers.drawings.shapes import Drawing, Shape, Size, fill, from_runs, stated_size
 from fuzzyseg.stages.fields import Mask
 
 
@@ -13,7 +13,7 @@ def drawings(document: dict[str, Any]) -> list[Drawing]:
     names = {category["id"]: str(category["name"]) for category in document.get("categories", ())}
     found = {}
     for image in document["images"]:
-        size = (image["height"], image["width"]) if image.get("height") else None
+        size = stated_size(image.get("height"), image.get("width"))
         found[image["id"]] = Drawing(image["file_name"], size, [])
     for annotation in document["annotations"]:
         number, paint = annotation.get("category_id"), partial(_paint, annotation.get("segmentation"))

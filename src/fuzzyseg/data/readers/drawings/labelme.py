@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.data.readers import pictures
-from fuzzyseg.data.readers.drawings.shapes import Drawing, Shape, Size, pasted
+from fuzzyseg.data.readers.drawings.shapes import Drawing, Shape, Size, near, pasted, stated_size
 from fuzzyseg.data.scan import Scan, reading
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Mask
@@ -22,16 +22,16 @@ _ENCLOSE_NOTHING = ("line", "linestrip", "point", "points")
 def drawings(document: dict[str, Any]) -> list[Drawing]:
     """Lines and points beside an outline are calipers and the like."""
     shapes = [shape for shape in document["shapes"] if shape.get("shape_type") not in _ENCLOSE_NOTHING]
-    size = document.get("imageHeight"), document.get("imageWidth")
+    size = stated_size(document.get("imageHeight"), document.get("imageWidth"))
     painted = [Shape(str(shape["label"]), partial(_paint, shape)) for shape in shapes or document["shapes"]]
-    return [Drawing(document.get("imagePath") or "", size if all(size) else None, painted)]  # type: ignore[arg-type]
+    return [Drawing(document.get("imagePath") or "", size, painted)]
 
 
 def _paint(shape: dict[str, Any], size: Size) -> Mask:
     """With Pillow and with the outline, which gives the pixels of labelme's own export."""
     from PIL import Image, ImageDraw
 
-    kind, points = shape.get("shape_type") or "polygon", np.clip(shape["points"], -max(size), 2 * max(size))
+    kind, points = shape.get("shape_type") or "polygon", near(shape["points"], size)
     if kind in _ENCLOSE_NOTHING:
         raise ValueError(f"it has a {kind}, but no outline")
     if kind == "mask":

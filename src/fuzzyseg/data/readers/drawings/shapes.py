@@ -1,7 +1,7 @@
 """What the tools' files have in common."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,14 +29,22 @@ class Drawing(NamedTuple):
     task: int | None = None
 
 
+def stated_size(height: Any, width: Any) -> Size | None:
+    return (int(height), int(width)) if height and width else None
+
+
+def near(points: ArrayLike, size: Size) -> NDArray:
+    """Filling takes time by an outline's length, so a stray point must not lie far off."""
+    if not np.isfinite(numbers := np.asarray(points, float)).all():
+        raise ValueError("an outline has a point that is not a number")
+    return numbers.clip(-max(size), 2 * max(size))
+
+
 def fill(outlines: Iterable[ArrayLike], size: Size) -> Mask:
     """Fill polygons of x and y as COCO does, where 0 is the first pixel's outer side."""
     from pycocotools import mask as coco
 
-    # Its work grows with an outline's length, so a stray point must not lie far off.
-    points = [
-        np.clip(outline, -max(size), 2 * max(size)).ravel().astype(float).tolist() for outline in outlines
-    ]
+    points = [near(outline, size).ravel().tolist() for outline in outlines]
     if not (points := [outline for outline in points if len(outline) >= 6]):
         return np.zeros(size, bool)
     return np.ascontiguousarray(coco.decode(coco.merge(coco.frPyObjects(points, *size))), bool)
