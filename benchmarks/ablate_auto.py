@@ -1,24 +1,25 @@
 """What the papers' stages add behind the learned locator, on patients that its models never saw.
 
-    python benchmarks/ablate_auto.py DATASETS cyst --work build/locator
+    python benchmarks/ablate_auto.py data build/trained/models
 
-The work folder holds the fold models that validate_locator.py trained.
+The models are those of config/models.yaml. Every lesion counts as found, so only the outlines are compared.
 """
 
-import argparse
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from validate_locator import FOLDS, STUDIES, fit_threshold, predict, read
+from held_out import pictures, run
 
 from fuzzyseg.evaluation import statistics
 from fuzzyseg.evaluation.metrics import overlap
 from fuzzyseg.stages.fcm import fcm
 from fuzzyseg.stages.level_set import level_set
-from fuzzyseg.stages.locate import choose_by_map, locate
-from fuzzyseg.stages.raster import count_greys, depth_inside, dilate, paint, trace
+from fuzzyseg.stages.raster import count_greys, dilate, paint, trace
 from fuzzyseg.stages.spline import smooth_outline
+
+STUDIES = {"cyst-auto": ("cyst-part.onnx", "busi", "breast", "mmotu"), "brain-auto": ("brain.onnx", "cheng")}
 
 
 def variants(image, lesion_map, mask):
@@ -43,30 +44,16 @@ def variants(image, lesion_map, mask):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("datasets", type=Path)
-    parser.add_argument("model", choices=STUDIES)
-    parser.add_argument("--work", type=Path, required=True)
-    arguments = parser.parse_args()
-    study = STUDIES[arguments.model]
-    cases = read(arguments.datasets, (*study.training, study.other))
-
-    def model_of(case):
-        return arguments.work / f"{arguments.model}-fold{case.fold}.onnx"
-
-    cases = predict(cases, model_of)
-    thresholds = {fold: fit_threshold(cases[cases.fold != fold], study) for fold in range(FOLDS)}
-    cases = cases[cases.lesion & (cases.type != "malignant")]
-    rows = []
-    for case in cases.itertuples():
-        lesion_map = case.lesion_map.astype(np.float32)
-        mask = choose_by_map(lesion_map, case.confidence >= thresholds[case.fold], case.image)
-        found = variants(case.image, lesion_map, mask)
-        seed = np.unravel_index(depth_inside(case.reference).argmax(), case.image.shape)[::-1]
-        pointed = locate(case.image, seed, model=str(model_of(case))).lesion_map
-        found["the map, assisted by a seed"] = choose_by_map(pointed, True, case.image, seed)
-        rows.append({name: overlap(one, case.reference)["dice"] for name, one in found.items()})
-    scores, patients = pd.DataFrame(rows), cases.dataset + cases.patient
-    for name, dice in scores.items():
-        gain = statistics.difference(dice, scores.iloc[:, 0], patients, yes_or_no=False).estimate()
-        print(f"| {name} | {dice.mean():.3f} | {gain.value:+.4f} ({gain.low:+.4f} to {gain.high:+.4f}) |")
+    data, models = map(Path, sys.argv[1:])
+    for preset, (model, *names) in STUDIES.items():
+        cases, rows = pictures(data, *names), []
+        cases = cases[cases.lesion & (cases.type != "malignant")]
+        for case in cases.case:
+            (fields,) = run(preset, [case], model=str(models / model), threshold=0)
+            found = variants(case.image, fields["lesion_map"], fields["mask"])
+            rows.append({name: overlap(one, case.reference)["dice"] for name, one in found.items()})
+        scores = pd.DataFrame(rows)
+        print(f"\n| {preset}, {len(cases)} images | Dice | Gain |\n|---|---|---|")
+        for name, dice in scores.items():
+            gain = statistics.difference(dice, scores.iloc[:, 0], cases.patient, yes_or_no=False).estimate()
+            print(f"| {name} | {dice.mean():.3f} | {gain.value:+.4f} ({gain.low:+.4f} to {gain.high:+.4f}) |")

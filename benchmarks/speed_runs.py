@@ -41,16 +41,16 @@ def timed(*arguments, cores=2):
     return time.perf_counter() - started, int(done.stdout) / 1024
 
 
-def cohort(data, scratch, count, side=SIDE):
+def cohort(data, scratch, count, side=SIDE, names=("mmotu", "busi")):
     """Hard links to a few hundred real scans and masks, as PNG. Each link is decoded and processed anew."""
-    originals = scratch / f"originals-{side}"
+    originals = scratch / f"originals-{side}-{names[0]}"
     if not originals.exists():
         originals.mkdir()
-        cases = (case for name in ("mmotu", "busi") for case in real_cases(data, name, side, 999))
+        cases = (case for name in names for case in real_cases(data, name, side, 999))
         for number, (image, mask) in enumerate(cases):
             cv2.imwrite(str(originals / f"{number}.png"), image)
             cv2.imwrite(str(originals / f"{number}_mask.png"), mask.view("u1") * 255)
-    folder, distinct = scratch / f"scans-{count}-{side}", len(list(originals.iterdir())) // 2
+    folder, distinct = scratch / f"scans-{count}-{side}-{names[0]}", len(list(originals.iterdir())) // 2
     folder.mkdir()
     for number in range(count):
         for ending in (".png", "_mask.png"):
@@ -95,10 +95,12 @@ def decoding_seconds(folder, processes=2):
 
 def commands(data, scratch):
     yield "seconds", "`segment`, 1 image", "`segment`, 200 images", "workflow, 200 images"
-    folder = cohort(data, scratch, 200)
+    # A learned preset skips the wrong kind of picture.
+    ultrasound, brain = (cohort(data, scratch, 200, names=[name]) for name in ("mmotu", "cheng"))
     yield "`--help`", min(timed("--help")[0] for _ in range(3)), "", ""
-    yield "two processes that only decode", "", "", decoding_seconds(folder)
+    yield "two processes that only decode", "", "", decoding_seconds(ultrasound)
     for preset in presets():
+        folder = brain if preset.startswith("brain") else ultrasound
         options = ("--method", preset, "--out", scratch / preset)
         one = sorted(timed("segment", folder / "0.png", *options)[0] for _ in range(4))[1]
         yield f"`{preset}`", one, timed("segment", folder, *options)[0], fresh_run(folder, preset)[0]

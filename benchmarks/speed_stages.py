@@ -21,7 +21,7 @@ import fuzzyseg
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
-from fuzzyseg.evaluation.metrics import hd95, overlap
+from fuzzyseg.evaluation.metrics import overlap, surface_measures
 from fuzzyseg.experiment.config import methods
 from fuzzyseg.experiment.plan.entries import in_half
 from fuzzyseg.experiment.steps import apply
@@ -220,7 +220,7 @@ def stages(data, _):
     pairs = [(np.roll(mask, 9, axis=1), mask) for _, mask in scans]
     yield versus(
         "Dice and HD95",
-        [lambda pair=pair: (overlap(*pair), hd95(*pair)) for pair in pairs],
+        [lambda pair=pair: (overlap(*pair), surface_measures(*pair)) for pair in pairs],
         "MedPy",
         [lambda pair=pair: (binary.dc(*pair), binary.hd95(*pair)) for pair in pairs],
     )

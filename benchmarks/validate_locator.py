@@ -1,235 +1,270 @@
-"""Cross-validate the locators, print the model card's figures, and build the shipped models.
+"""Fit the locators' thresholds, print the model card's figures, and finish the models that are shipped.
 
-    python benchmarks/validate_locator.py DATASETS cyst --work build/locator
+    fuzzyseg run config/models.yaml --out build/trained
+    python benchmarks/validate_locator.py data build/trained/models --out build/shipped
 
-DATASETS holds the folders busi, breast, mmotu, cheng and brain-normal, each with a samples.csv. Models that
-the work folder already holds are not trained again. The last one, trained on every patient, is written there
-as cyst.onnx or brain.onnx, with the threshold that the out-of-fold confidences give.
+DATA holds the sets of data/README.md. Each half of the kept-back patients is scored at the threshold of the other
+half; a shipped model gets the threshold of both, and their fingerprints.
 """
 
 import argparse
-import zlib
-from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
-from multiprocessing import get_context
+import shutil
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 import pandas as pd
+from held_out import CHENG_FIELD_MM, entries, heads, in_thick_slices, lesions_in, pictures, run, with_tumour
+from matplotlib.cbook import get_sample_data
+from matplotlib.image import imread
 from scipy.special import expit, logit
+from skimage import data as samples
 
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.data.grey import to_image
+from fuzzyseg.data.patients import half_of
 from fuzzyseg.evaluation import statistics
+from fuzzyseg.evaluation.metrics import overlap
 from fuzzyseg.stages.learned import fingerprint
-from fuzzyseg.stages.locate import choose_by_map, locate
-from fuzzyseg.training.example import Example
-from fuzzyseg.training.locator import train
+from fuzzyseg.stages.learned.kinds import kind_of_scan, objection
+from fuzzyseg.stages.locate import open_locator
+from fuzzyseg.stages.raster import depth_inside
+from fuzzyseg.training.kinds.pictures import imitated
+from fuzzyseg.training.locator import USUAL_THRESHOLD_3D
+from fuzzyseg.training.locator.export import amend_model
+from fuzzyseg.training.locator.heads import Heads
 
-FOLDS = 5
-
-
-class Study(NamedTuple):
-    anatomy: Literal["ultrasound", "brain"]
-    training: tuple[str, ...]
-    #: Never trained on. Its lesion-free scans may set the threshold.
-    other: str
-    #: The shares of missed lesions and of false alarms to aim for. Malignant breast lesions do not count.
-    allowed: tuple[float, float]
-    credit: str
-
-
-STUDIES = {
-    "cyst": Study(
-        "ultrasound",
-        ("busi", "breast"),
-        "mmotu",
-        (0.044, 0.15),
-        "BUSI (Al-Dhabyani et al. 2020) and BrEaST (Pawłowska et al. 2024, CC BY 4.0)",
-    ),
-    "brain": Study("brain", ("cheng",), "brain-normal", (0.03, 0.05), "Cheng et al. 2015 (CC BY 4.0)"),
+ULTRASOUND, BRAIN = ("busi", "breast", "muscle", "mmotu"), ("cheng", "cheng-more", "brain-normal")
+#: The shares of missed lesions and of false alarms that weigh the same.
+ALLOWED = {"cyst": (0.044, 0.15), "brain": (0.03, 0.05), "exam": (0.1, 0.03)}
+CREDITS = {
+    "cyst": "BUSI (Al-Dhabyani et al. 2020), BrEaST (Pawłowska et al. 2024, CC BY 4.0) and Cronin et al. 2020",
+    "brain": "Cheng et al. 2015 (CC BY 4.0), IXI (CC BY-SA 3.0) and Lesjak et al. 2016 (CC BY)",
 }
+USE = "Research only; not a medical device."
 
 
-def read(folder, names):
-    rows = [
-        {**entry.columns, "dataset": name, "case": case.name, "patient": entry.patient}
-        | {"image": case.image, "reference": case.reference}
-        for name in names
-        for entry in list_entries(samples=folder / name / "samples.csv")
-        for case in read_cases(entry)
-    ]
-    return with_folds(pd.DataFrame(rows))
-
-
-def with_folds(cases):
-    """Deal the patients of each dataset and type round the folds, in the order of a hash."""
-    patients = cases.groupby(["dataset", "patient"], as_index=False)["type"].min()
-    patients["hash"] = [zlib.crc32(patient.encode()) for patient in patients.patient]
-    patients = patients.sort_values(["dataset", "type", "hash"], ignore_index=True)
-    patients["fold"] = patients.index % FOLDS
-    cases = cases.merge(patients[["dataset", "patient", "fold"]])
-    return cases.assign(lesion=[reference.any() for reference in cases.reference])
-
-
-def training_sets(cases, study):
-    """The cases of each model to train, by its name."""
-    usable = cases[cases.dataset.isin(study.training)].sort_values(["dataset", "case"])
-    sets = {f"fold{fold}": usable[usable.fold != fold] for fold in range(FOLDS)} | {"all": usable}
-    if len(study.training) > 1:
-        sets |= {f"only-{name}": usable[usable.dataset == name] for name in study.training}
-    return sets
-
-
-def train_model(cases, study, out):
-    if not out.exists():
-        examples = [Example(case.image, case.reference, case.patient) for case in cases.itertuples()]
-        train(examples, out, anatomy=study.anatomy)
-
-
-def predict(cases, model_of, alter=lambda image: image, close_up=True):
-    """Each case's lesion map, confidence and Dice, the last as if the lesion had been found."""
-    rows = []
-    for case in cases.itertuples():
-        located = locate(alter(case.image), model=str(model_of(case)), close_up=close_up)
-        mask = choose_by_map(located.lesion_map, True, case.image)
-        overlap = 2 * np.sum(mask & case.reference) / max(mask.sum() + case.reference.sum(), 1)
-        rows.append((located.lesion_map.astype(np.float16), located.confidence, overlap))
-    return cases.join(pd.DataFrame(rows, cases.index, ["lesion_map", "confidence", "outline"]))
-
-
-def fit_threshold(scored, study):
+def fit_threshold(scored, allowed):
     """The confidence at which misses and false alarms are the same multiple of what is allowed."""
-    lesions = scored.confidence[
-        scored.lesion & scored.dataset.isin(study.training) & (scored.type != "malignant")
-    ]
-    healthy = scored.confidence[~scored.lesion]
     candidates = np.linspace(0.01, 0.99, 99)
 
     def share_below(confidences):
         # A soft step, or single cases would decide the threshold.
-        return expit((logit(candidates)[:, None] - logit(confidences.to_numpy())) / 0.25).mean(axis=1)
+        return expit(
+            (logit(candidates)[:, None] - logit(confidences.clip(1e-3, 0.999).to_numpy())) / 0.25
+        ).mean(axis=1)
 
-    misses, alarms = share_below(lesions) / study.allowed[0], (1 - share_below(healthy)) / study.allowed[1]
+    misses = share_below(scored.confidence[scored.lesion]) / allowed[0]
+    alarms = (1 - share_below(scored.confidence[~scored.lesion])) / allowed[1]
     return round(float(candidates[np.maximum(misses, alarms).argmin()]), 2)
 
 
-def summarise(title, scored, thresholds):
-    """Print each group's figures. A lesion that is not found scores a Dice of 0."""
-    scored = scored.assign(found=scored.confidence >= scored.fold.map(thresholds))
-    scored = scored.assign(dice=scored.outline * scored.found)
-    groups = {}
-    pooled = [("pooled", scored)] if scored.dataset[scored.lesion].nunique() > 1 else []
-    for name, part in [*scored.groupby("dataset"), *pooled]:
-        groups |= {(name, kind): group for kind, group in part.groupby("type")}
-        groups[name, "any lesion"] = part[part.lesion]
-        if "cyst_like" in part:
-            groups[name, "cyst-like"] = part[part.cyst_like == "yes"]
-    table = {
-        key: {"n": len(group), "found": group.found.sum(), "correct": (group.dice >= 0.5).sum()}
-        | {
-            "Dice": group.dice.mean(),
-            "95% interval": interval(group),
-            "Dice, threshold 0": group.outline.mean(),
-        }
-        for key, group in groups.items()
-        if len(group)
+def thresholds(fitting, allowed, least=0.0):
+    """That of all, and for each half that of the other."""
+    crossed = {
+        half: max(fit_threshold(fitting[fitting.half != half], allowed), least)
+        for half in ("first", "second")
     }
-    ranked = (
-        scored.confidence[scored.lesion].to_numpy()[:, None] > scored.confidence[~scored.lesion].to_numpy()
+    return max(fit_threshold(fitting, allowed), least), crossed
+
+
+def predict(cases, preset, model, alter=lambda case: case):
+    """Each picture's confidence, and its Dice as if the lesion had been found."""
+    rows = []
+    for case in map(alter, cases.case):
+        (fields,) = run(preset, [case], model=str(model), threshold=0)
+        rows.append((fields["confidence"], overlap(fields["mask"], case.reference)["dice"]))
+    return cases.join(pd.DataFrame(rows, cases.index, ["confidence", "outline"]))
+
+
+def clicked(case):
+    return replace(case, seed=np.unravel_index(depth_inside(case.reference).argmax(), case.image.shape)[::-1])
+
+
+def at_2_mm(case):
+    size = (round(CHENG_FIELD_MM / 2),) * 2
+    image, mask = (
+        cv2.resize(layer, size, interpolation=cv2.INTER_AREA) for layer in (case.image, case.reference * 1.0)
     )
-    print(f"\n{title}; area under the ROC curve {ranked.mean():.3f}")
-    print(pd.DataFrame.from_dict(table, orient="index").round(3).to_string(), flush=True)
-    return table
+    return replace(case, image=image, reference=mask > 0.5)
 
 
-def interval(group):
-    """Of the mean Dice, as in the workflow's tables."""
-    return "{:.2f} to {:.2f}".format(*statistics.mean(group.dice, group.dataset + group.patient)[1:])
+def report(title, groups):
+    """Print a table of groups of scored cases, and give it as a sentence."""
+    print(
+        f"\n| {title} | Cases | Flagged | Correct | Dice | Dice at threshold 0 |\n|---|---|---|---|---|---|"
+    )
+    for name, group in groups.items():
+        cells = [name, len(group), f"{group.found.sum()} ({group.found.mean():.0%})", "", "", ""]
+        if group.lesion.all():
+            dice = group.dice if "dice" in group else group.outline * group.found
+            mean = "{:.2f} ({:.2f} to {:.2f})".format(*statistics.mean(dice, group.patient)).replace(
+                " (nan to nan)", ""
+            )
+            cells[3:] = (
+                f"{(dice >= 0.5).sum()} ({(dice >= 0.5).mean():.0%})",
+                mean,
+                f"{group.outline.mean():.2f}" if "outline" in group else "",
+            )
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    return "; ".join(f"{name}: {group.found.sum()} of {len(group)} flagged" for name, group in groups.items())
 
 
-def halved_jpeg(image):
-    small = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.imdecode(cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 60))[1], cv2.IMREAD_GRAYSCALE)
+def judged(scored, crossed):
+    return scored.assign(found=scored.confidence >= scored.half.map(crossed))
 
 
-def check_fingerprints(cases):
-    copies = {
-        "half size, JPEG quality 60": halved_jpeg,
-        "224 by 224": lambda image: cv2.resize(image, (224, 224)),
-        "gamma 0.7": lambda image: np.uint8(255 * (image / 255) ** 0.7),
-        "transposed": cv2.transpose,
+def ultrasound(data, models):
+    cases, model = pictures(data, *ULTRASOUND), models / "cyst-part.onnx"
+    scored = predict(cases, "cyst-auto", model)
+    fitting = scored[scored.dataset.isin(["busi", "breast"]) & (scored.type != "malignant")]
+    threshold, crossed = thresholds(fitting, ALLOWED["cyst"])
+    scored, breast = judged(scored, crossed), scored.dataset.isin(["busi", "breast"])
+    cysts, benign = scored.cyst_like == "yes", scored.type == "benign"
+    groups = {"Cyst-like": cysts, "… MMOTU": cysts & ~breast, "Benign": benign, "… breast": benign & breast}
+    groups |= {"Malignant breast": scored.type == "malignant", "Normal breast": breast & ~scored.lesion}
+    groups = {
+        name: scored[rows] for name, rows in (groups | {"Healthy muscle": scored.dataset == "muscle"}).items()
     }
-    known = np.concatenate([fingerprint.fingerprint(image) for image in cases.image])
-    distances = {
-        name: [fingerprint.distance(copy(image), known[[row]]) for row, image in enumerate(cases.image)]
-        for name, copy in copies.items()
+    groups["Benign, assisted by one click"] = predict(cases[benign], "cyst-auto", model, clicked).assign(
+        found=True
+    )
+    whole = predict(cases[cases.dataset == "mmotu"], "cyst-auto", models / "cyst.onnx")
+    whole = whole.assign(found=whole.confidence >= threshold)
+    groups |= {"The shipped model: MMOTU": whole, "… cyst-like": whole[whole.cyst_like == "yes"]}
+    return {"threshold": threshold, "validation": report("Ultrasound", groups), "made_for": "ultrasound"}, []
+
+
+def exams(data, model):
+    """Each kept-back head as it is, with a tumour, stripped with a glioma, and the first two in 6 mm slices."""
+    slices, rng, rows = pictures(data, "cheng"), np.random.default_rng(0), []
+    slices = slices[[case.reference.mean() > 0.005 for case in slices.case]]
+    for name in ("heads", "heads-clinical"):
+        for entry, head in heads(data, name):
+            own = slices[slices.half == half_of(entry.lot)]
+            donors = [part.iloc[rng.integers(len(part))].case for part in (own, own[own.type == "glioma"])]
+            (ill, truth), (glioma, its_truth) = (with_tumour(head, donor, rng) for donor in donors)
+            versions = {
+                "healthy": (head.greys, truth & False, head.voxel_mm),
+                "tumour": (ill, truth, head.voxel_mm),
+                "stripped": (glioma * head.brain, its_truth, head.voxel_mm),
+            }
+            for kind in ("healthy", "tumour"):
+                count = round(6 / head.voxel_mm[0])
+                greys, marked = (in_thick_slices(volume, count) for volume in versions[kind][:2])
+                versions[f"{kind}, thick"] = (
+                    greys.astype(np.uint8),
+                    marked > 0.5,
+                    head.voxel_mm * (count, 1, 1),
+                )
+            for kind, (greys, marked, voxel_mm) in versions.items():
+                labels, confidences = lesions_in(greys, voxel_mm.tolist(), str(model))
+                shared = {"dataset": name, "patient": entry.patient, "half": half_of(entry.lot), "kind": kind}
+                rows.append(
+                    shared
+                    | {
+                        "lesion": kind.split(",")[0] != "healthy",
+                        "confidence": confidences.max(initial=0),
+                        "result": (labels, confidences, marked),
+                    }
+                )
+    return pd.DataFrame(rows)
+
+
+def dice_from(result, threshold):
+    labels, confidences, truth = result
+    return overlap(np.r_[False, confidences >= threshold][labels], truth)["dice"]
+
+
+def brain(data, models):
+    cases, model = pictures(data, *BRAIN), models / "brain.onnx"
+    scored = predict(cases, "brain-auto", model)
+    facts = {"made_for": "t1"}
+    facts["threshold"], crossed = thresholds(scored, ALLOWED["brain"])
+    scored, tumours = judged(scored, crossed), cases[cases.lesion]
+    groups = {"Tumours": scored[scored.lesion]} | {
+        f"… {kind}": part for kind, part in scored[scored.lesion].groupby("type")
     }
-    distances["nearest other patient"] = [
-        fingerprint.distance(case.image, known[cases.patient != case.patient]) for case in cases.itertuples()
+    groups["Tumour-free, other sites"] = scored[~scored.lesion]
+    groups["Tumours reduced to 2 mm"] = judged(predict(tumours, "brain-auto", model, at_2_mm), crossed)
+    groups["Tumours, assisted by one click"] = predict(tumours, "brain-auto", model, clicked).assign(
+        found=True
+    )
+    facts["validation"] = report("Brain slices", groups)
+
+    volumes = exams(data, model)
+    # Healthy heads of the training site are easier than others, so the threshold has a floor.
+    facts["threshold_3d"], crossed = thresholds(volumes, ALLOWED["exam"], USUAL_THRESHOLD_3D)
+    volumes = judged(volumes, crossed)
+    volumes["dice"] = [dice_from(row.result, crossed[row.half]) for row in volumes.itertuples()]
+    groups = dict(list(volumes.groupby("kind")))
+    groups["healthy and enhanced, of these"] = volumes[
+        ~volumes.lesion & (volumes.dataset == "heads-clinical")
     ]
-    table = pd.DataFrame(distances)
-    matched = (table <= fingerprint.TOLERANCE).sum().rename("matched")
-    print(f"\nFingerprints of {len(cases)} images: the share of differing bits")
-    print(table.agg(["min", "median", "max"]).T.join(matched).round(3))
+    facts["validation"] += "; " + report("Heads; the tumours are synthetic", groups)
+    return facts, [case.image for case in cases.case]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("datasets", type=Path)
-    parser.add_argument("model", choices=STUDIES)
-    parser.add_argument("--work", type=Path, required=True, help="the folder for models and out-of-fold maps")
-    parser.add_argument("--jobs", type=int, default=1, help="trainings at a time")
-    arguments = parser.parse_args()
-    study, work = STUDIES[arguments.model], arguments.work
-    work.mkdir(parents=True, exist_ok=True)
-    cases = read(arguments.datasets, (*study.training, study.other))
-    sets = training_sets(cases, study)
-    models = {name: work / f"{arguments.model}-{name}.onnx" for name in sets}
-    with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
-        list(pool.map(train_model, sets.values(), repeat(study), models.values()))
-
-    def fold_model(case):
-        return models[f"fold{case.fold}"]
-
-    scored = predict(cases, fold_model)
-    thresholds = {fold: fit_threshold(scored[scored.fold != fold], study) for fold in range(FOLDS)}
-    table = summarise(f"Out of fold, at thresholds {thresholds}", scored, thresholds)
-    for fixed in (0.3, 0.5, 0.85):
-        flagged = (scored.confidence >= fixed).groupby(scored.lesion).mean()
-        print(f"At {fixed}: sensitivity {flagged[True]:.3f}, specificity {1 - flagged[False]:.3f}")
-    for name, part in scored.assign(threshold=scored.fold.map(thresholds)).groupby("dataset"):
-        columns = ("case", "fold", "lesion_map", "confidence", "threshold")
-        np.savez_compressed(work / f"{name}.npz", **{column: part[column].tolist() for column in columns})
-    summarise("The same, at half size as JPEG", predict(cases, fold_model, halved_jpeg), thresholds)
-    summarise("The same, without the close-up", predict(cases, fold_model, close_up=False), thresholds)
-    for name in study.training if len(study.training) > 1 else ():
-        rest = predict(cases[cases.dataset != name], lambda _, name=name: models[f"only-{name}"])
-        summarise(f"Trained on {name} alone", rest, thresholds)
-    check_fingerprints(cases)
-
-    from fuzzyseg.training.locator.export import amend_model
-
-    fitted = cases[cases.dataset.isin(study.training) | ~cases.lesion]
-    known = np.concatenate([fingerprint.fingerprint(image) for image in fitted.image])
-    # No model was trained on the other set, so there the last model's own confidences can set its threshold.
-    own = predict(cases[cases.dataset == study.other], lambda _: models["all"])
-    facts = {
-        "threshold": str(fit_threshold(pd.concat([scored.drop(own.index), own]), study)),
-        "fingerprints": fingerprint.encode(known),
-        "credit": study.credit,
-        "validation": "; ".join(
-            f"{dataset} {kind}: {row['found']} of {row['n']} flagged, mean Dice {row['Dice']:.2f}"
-            for (dataset, kind), row in table.items()
-            if dataset != "pooled"
+def kinds(data, models):
+    model, rng = str(models / "kinds.onnx"), np.random.default_rng(0)
+    scans = {
+        "Ultrasound": ("ultrasound", [[case.image] for case in pictures(data, *ULTRASOUND).case]),
+        "T1 slices": ("t1", [[case.image] for case in pictures(data, *BRAIN).case]),
+        "T1 heads": (
+            "t1",
+            [
+                [case.image for case in read_cases(entry)]
+                for name in ("heads", "heads-clinical")
+                for entry in entries(data, name)
+            ],
         ),
-        "use": "Research only; not a medical device.",
     }
-    amend_model(models["all"], work / f"{arguments.model}.onnx", facts)
-    print(f"\nWrote {arguments.model}.onnx with a threshold of {facts['threshold']}")
+    scans |= {
+        "Ultrasound, to brain-auto": ("t1", scans["Ultrasound"][1]),
+        "T1 slices, to cyst-auto": ("ultrasound", scans["T1 slices"][1]),
+    }
+    # Neither the model nor its rule was fitted on these.
+    portrait = imread(get_sample_data("grace_hopper.jpg", asfileobj=False))
+    photographs = [
+        to_image(photo) for photo in (portrait, samples.grass(), samples.cell(), samples.colorwheel())
+    ]
+    for expected in ("ultrasound", "t1"):
+        scans[f"Photographs, for {expected}"] = expected, [[photograph] for photograph in photographs]
+    cutter = Heads([head for _, head in heads(data, "heads")], rng, 320)
+    for kind in ("t2", "flair", "ct"):
+        scans[f"{kind.upper()}, synthetic"] = (
+            "t1",
+            [[imitated(rng, cutter.cut(True), kind).image] for _ in range(100)],
+        )
+    print("\n| By pixels alone | Cases | Turned away |\n|---|---|---|")
+    for name, (expected, own) in scans.items():
+        print(
+            f"| {name} | {len(own)} | {sum(bool(objection(expected, kind_of_scan(model, one))) for one in own)} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("models", type=Path, help="the folder of the trained models")
+    parser.add_argument("--out", type=Path, required=True, help="the folder for the finished ones")
+    parser.add_argument("--only", choices=["cyst", "brain", "kinds"])
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for name, study in (("cyst", ultrasound), ("brain", brain)):
+        if arguments.only in (None, name):
+            facts, fitted_on = study(arguments.data, arguments.models)
+            trained = arguments.models / f"{name}.onnx"
+            known = np.concatenate(
+                [open_locator(trained).fingerprints, *map(fingerprint.fingerprint, fitted_on)]
+            )
+            print({fact: value for fact, value in facts.items() if fact.startswith("threshold")})
+            facts |= {"fingerprints": fingerprint.encode(known), "credit": CREDITS[name], "use": USE}
+            amend_model(
+                trained, arguments.out / trained.name, {fact: str(value) for fact, value in facts.items()}
+            )
+    if arguments.only in (None, "kinds"):
+        kinds(arguments.data, arguments.models)
+        shutil.copy(arguments.models / "kinds.onnx", arguments.out)

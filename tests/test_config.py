@@ -134,7 +134,8 @@ def test_presets_pass_the_checks_that_users_settings_get(tmp_path, preset):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda path: path.name)
 def test_the_example_configs_are_valid(path):
-    assert read_config(path).experiments
+    config = read_config(path)
+    assert config.experiments or config.models
 
 
 def test_the_config_reference_is_current():

@@ -93,7 +93,7 @@ def test_shipped_models_are_small_and_carry_their_facts(model):
         (None, "cannot read the model"),
         (lambda _: b"", "not a readable ONNX model"),
         (lambda model: model[: len(model) // 2], "not a readable ONNX model"),
-        (lambda model: model.replace(b"fuzzyseg-locator-1", b"fuzzyseg-locator-9"), "'fuzzyseg-locator-9'"),
+        (lambda model: model.replace(b"fuzzyseg-locator-2", b"fuzzyseg-locator-9"), "'fuzzyseg-locator-9'"),
         (lambda model: model.replace(b"fingerprints", b"fingerprinxs"), "damaged"),
     ],
 )

@@ -6,8 +6,11 @@ import re
 from sample_files import save_dicom
 from workbench import command, everything_in, run, run_here, save, scan, study, table
 
+from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
-from fuzzyseg.experiment.plan.entries import in_half
+from fuzzyseg.data.patients import lot_of
+from fuzzyseg.experiment.config.sections import Dataset
+from fuzzyseg.experiment.plan.entries import in_half, in_part
 
 
 def exams(folder, sheet, **patients):
@@ -98,3 +101,11 @@ def test_a_file_whose_name_clashes_moves_nobody_to_the_other_half(tmp_path):
     for number in range(12):
         save(tmp_path / f"scans/right/{number}.png", scan(number)[0])
     assert first_half() == before and 0 < len(before) < 12
+
+
+def test_the_fifths_share_out_the_patients():
+    entries = [Entry(str(number), (), lot=lot_of(str(number // 2))) for number in range(200)]
+    first, rest = (
+        {int(e.case) // 2 for e in in_part(entries, Dataset(fifths=own))} for own in ([1], [2, 3, 4, 5])
+    )
+    assert 10 < len(first) < 30 and first.isdisjoint(rest) and len(first | rest) == 100

@@ -99,7 +99,7 @@ def test_published_figures_stand_beside_ours_and_are_marked(page):
 def test_every_figure_is_saved_and_well_formed(results):
     common = {"scores", "times", "bland-altman", "stages", "clusters"}
     assert figures(results) == common | {"stretches", "quantisers"}
-    assert figures(results, "brain + more") == common | {"roc", "level-set"}
+    assert figures(results, "brain + more") == common | {"roc", "froc", "level-set"}
     assert figures(results, "edges") == {"scores", "times", "sweep-1", "edges"}
     for path in results.glob("report/figures/*/*.svg"):
         text = "".join(ElementTree.parse(path).getroot().itertext())

@@ -147,13 +147,14 @@ def test_a_volume_gets_a_mask_with_its_geometry_and_a_volume(tmp_path):
 def test_the_default_preset_follows_the_modality_and_says_so(tmp_path, capsys):
     for modality in ("US", "MR", "CT"):
         save_dicom(tmp_path / f"{modality}.dcm", scan()[0], Modality=modality)
-    assert main(["segment", ".", "--out", "found"]) == 1
-    printed = capsys.readouterr()
-    assert measured().groupby("case")["method"].first().to_dict() == {"MR": "brain-auto", "US": "cyst-auto"}
+    assert main(["segment", ".", "--out", "found"]) == 0
+    printed, rows = capsys.readouterr(), measured().groupby("case").first()
+    assert rows.loc[["MR", "US"], "method"].tolist() == ["brain-auto", "cyst-auto"]
+    assert rows["status"].to_dict() == {"CT": "unsuitable", "MR": "ok", "US": "ok"}
     assert (
         "Using brain-auto, because the DICOM modality is MR" in printed.out and "validated on" in printed.out
     )
-    assert "no preset is made for the modality CT" in printed.err
+    assert "CT: unsuitable: its header or its name says that it is a CT" in printed.out
 
 
 def test_init_writes_a_config_that_runs_and_overwrites_nothing(tmp_path):

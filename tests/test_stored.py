@@ -35,7 +35,9 @@ def test_a_results_folder_goes_on_with_its_model_verdicts_and_edits(stored):
     assert table(stored, "summary").loc[0, "patients"] == 2
     assert (results / "e/outlines/d/cyst-fcm/c1.json").read_text() == outline
     now = json.loads((results / "e/provenance.json").read_text())
-    assert all(now[part] == provenance[part] for part in ("format", "methods", "models"))
+    assert all(now[part] == provenance[part] for part in ("format", "models"))
+    for name, stages in provenance["methods"].items():
+        assert all(now["methods"][name][stage].items() >= stages[stage].items() for stage in stages)
     assert now["experiment"].items() >= provenance["experiment"].items()
     assert now["datasets"]["d"].items() >= provenance["datasets"]["d"].items()
 

@@ -188,7 +188,7 @@ def test_a_volume_is_linked_and_scored_in_three_dimensions(tmp_path):
     assert volume["reference_ml"] == pytest.approx(3 * mask.sum() * 0.5 / 1000)
     assert volume["volume_ml"] == pytest.approx(volume["reference_ml"], rel=0.1)
     assert volume["dice_3d"] > 0.9 and volume["hd95_3d"] <= 1
-    assert table(tmp_path, "diagnosis-patients").iloc[0][["tp", "fn", "fp", "tn"]].tolist() == [1, 0, 0, 0]
+    assert table(tmp_path, "diagnosis").iloc[0][["tp", "fn", "fp", "tn"]].tolist() == [1, 0, 0, 0]
 
     (tmp_path / "theirs").mkdir()
     shutil.copy(tmp_path / "scans" / "v_mask.nii.gz", tmp_path / "theirs" / "v.nii.gz")

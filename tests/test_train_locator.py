@@ -9,12 +9,17 @@ import pytest
 
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.errors import InputError
+from fuzzyseg.stages.learned.hints import Hints
+from fuzzyseg.stages.learned.kinds import KINDS, kind_of_scan
 from fuzzyseg.stages.learned.views import resample
 from fuzzyseg.stages.locate import locate, open_locator
-from fuzzyseg.training.example import Example
+from fuzzyseg.training import kinds
+from fuzzyseg.training.example import Example, Place
 from fuzzyseg.training.locator import SIDE, USUAL_THRESHOLD, augment, train
 from fuzzyseg.training.locator.brain import BrainViews
+from fuzzyseg.training.locator.clicks import Clicker, Lesson
 from fuzzyseg.training.locator.grafts import Grafts
+from fuzzyseg.training.locator.heads import Heads, implant, split_off_heads
 from fuzzyseg.training.locator.ultrasound import UltrasoundViews
 
 CYST = str(files("fuzzyseg") / "models" / "cyst.onnx")
@@ -98,7 +103,11 @@ def test_the_exported_graph_computes_what_torch_does(torch):
 
     view = resample(examples("wrist", 1)[0].image, SIDE)
     with torch.no_grad():
-        expected = read_network(CYST).eval()(torch.tensor(view)[None, None].float())[0, 0].numpy()
+        expected = (
+            read_network(CYST)
+            .eval()(torch.tensor(view)[None, None].float(), torch.zeros(1, 3, 40, 40))[0, 0]
+            .numpy()
+        )
     assert open_locator(CYST).logits(view) == pytest.approx(expected, abs=0.01)
 
 
@@ -124,8 +133,88 @@ def test_training_lowers_the_loss(torch):
     network = Network()
 
     def loss():
-        return lesion_loss(network.train()(pairs[:, :1]), pairs[:, 1:] / 255).item()
+        return lesion_loss(
+            network.train()(pairs[:, :1], torch.zeros(2, 3, 16, 16)), pairs[:, 1:] / 255
+        ).item()
 
     before = loss()
-    fit(network, lambda: view, steps=20, batch=2, rate=0.01)
+    fit(network, Clicker(lambda hinted: view, np.random.default_rng(0), 2), steps=20, rate=0.01)
     assert loss() < before / 2
+
+
+def test_a_correction_shows_the_view_again_with_a_click_in_its_error():
+    view = augment.Scan(*(resample(layer, 64) for layer in scans("wrist", 1)[0]))
+    clicker = Clicker(lambda hinted: view, np.random.default_rng(0), 20)
+    clicker.next_batch()
+    for logit, side, inside in (-5, "inside", True), (5, "outside", False):
+        clicker.lessons = [Lesson(view, Hints(box=(0, 0, 1, 1)))] * 20
+        _, maps = clicker.next_batch(np.full((20, 1, 32, 32), logit, np.float32))
+        ((x, y),) = getattr(clicker.lessons[-1].hints, side)
+        assert (view.mask[int(64 * y), int(64 * x)] > 127) == inside
+        assert np.unravel_index(maps[-1, int(not inside)].argmax(), (16, 16)) == (int(16 * y), int(16 * x))
+
+
+def healthy_head():
+    """A ball of brain in a scalp, on a neck."""
+    z, y, x = np.ogrid[-20:30, -24:24, -24:24]
+    radius = np.sqrt(z**2 + y**2 + x**2)
+    volume = np.select(
+        [radius < 15, radius < 17, radius < 19, (z > 15) & (y**2 + x**2 < 80)], [100, 10, 220, 95]
+    )
+    places = (Place("a", number, "IPL", (4, 4, 4)) for number in range(len(volume)))
+    return [
+        Example(image.astype(np.uint8), image < 0, "p", place)
+        for image, place in zip(volume, places, strict=True)
+    ], radius < 15
+
+
+def test_a_healthy_volume_becomes_a_head_that_tumours_are_put_into():
+    slices, brain = healthy_head()
+    rest, (head,) = split_off_heads([*slices[::-1], *examples("brain", 1)])
+    assert len(rest) == 1 and head.grey == 101
+    assert head.brain[brain].all() and head.greys[head.brain].max() == 100  # all the brain, and no scalp
+    rng = np.random.default_rng(0)
+    cut = Heads([head], rng, 2 * SIDE).cut(through_brain=True)
+    image, mask = implant(rng, cut, scans("brain", 1)[0], 80)
+    assert mask.any() and not mask[cv2.dilate(cut.brain, None, iterations=3) == 0].any()
+    assert image[mask > 200].mean() > 1.2 * image[(cut.brain > 200) & (mask == 0)].mean()
+
+
+def test_the_first_format_still_runs_and_is_fine_tuned(torch, tmp_path):
+    """That format had no hints and no layers for them."""
+    import onnx
+
+    model = onnx.load(CYST)
+    joining = next(node for node in model.graph.node if "hinting_2" in node.input)
+    joining.op_type, joining.input[:] = "Identity", joining.input[:1]
+    for items, name in (
+        (model.graph.node, lambda node: node.output[0]),
+        (model.graph.initializer, lambda one: one.name),
+        (model.graph.input, lambda one: one.name),
+    ):
+        for item in [item for item in items if name(item).startswith("hint")]:
+            items.remove(item)
+    onnx.helper.set_model_props(
+        model, {"format": "fuzzyseg-locator-1", "threshold": "0.5", "fingerprints": ""}
+    )
+    onnx.save(model, first := str(tmp_path / "first.onnx"))
+    image = examples("wrist", 1)[0].image
+    assert locate(image, model=first).lesion_map == pytest.approx(
+        locate(image, model=CYST).lesion_map, abs=1e-4
+    )
+    assert locate(image, (100, 100), model=first).confidence > 0
+    train(examples("wrist", 2), tmp_path / "next.onnx", anatomy="ultrasound", start=first, steps=1, batch=2)
+    assert "made_for" not in open_locator(tmp_path / "next.onnx").facts
+
+
+def test_the_kinds_are_learnt_and_written(torch, tmp_path, monkeypatch):
+    from fuzzyseg.training.kinds import classifier, pictures
+
+    monkeypatch.setattr(classifier, "pretrained", lambda network: network)
+    monkeypatch.setattr(pictures, "_phantoms", lambda kind: scans(kind, 1))
+    cases = [examples("wrist", 1)[0]._replace(dataset="us"), *examples("brain", 1), *healthy_head()[0]]
+    kinds.train(cases, tmp_path / "kinds.onnx", ultrasound=["us"], views=32)
+    chances = kind_of_scan(str(tmp_path / "kinds.onnx"), [cases[0].image])
+    assert list(chances) == list(KINDS) and sum(chances.values()) == pytest.approx(1)
+    with pytest.raises(InputError, match="it needs ultrasound"):
+        kinds.train(cases, tmp_path / "kinds.onnx", ultrasound=[])

@@ -55,7 +55,7 @@ def test_each_view_is_segmented_and_measured_by_itself(tmp_path):
     save(tmp_path / "scans/a_mask.png", truth := split_screen(tmp_path / "scans/a.dcm"))
     run(study(tmp_path, methods=METHODS, experiment={"overlays": True}))
     assert table(tmp_path, "cases")["dice"].min() > 0.9
-    rows = table(tmp_path, "measurements")
+    rows, out = table(tmp_path, "measurements"), tmp_path / "o"
     assert rows[["label", "kind", "view"]].to_numpy().tolist() == [[1, "main", 1], [2, "main", 2]] * 2
     assert rows["long_axis_mm"].tolist() == pytest.approx([9.1, 12.1] * 2, rel=0.1)
     assert rows["centroid_x"].tolist() == pytest.approx([270, 365] * 2, abs=3)
@@ -68,7 +68,7 @@ def test_each_view_is_segmented_and_measured_by_itself(tmp_path):
                 "365,80",
                 "--pedicle",
                 "--out",
-                str(out := tmp_path / "o"),
+                str(out),
             ]
         )
         == 0

@@ -40,6 +40,11 @@ class Segmentation:
         """The rows of ``measurements.csv``, the main lesion first."""
         return lesion_rows(self.fields)
 
+    @property
+    def unsuitable(self) -> str:
+        """Why the picture was not answered, in which case its empty mask says nothing; else empty."""
+        return self.fields.get("unsuitable", "")
+
     def overlay(self) -> NDArray[np.uint8]:
         """An RGB picture."""
         return overlay_of(self.fields, self.method.overlay)

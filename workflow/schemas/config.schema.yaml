@@ -41,6 +41,12 @@ properties:
             type: string
           - {type: 'null'}
           description: 'Keep half of the patients, by a hash of their ids: one to tune on, one to report.'
+        fifths:
+          anyOf:
+          - items: {maximum: 5, minimum: 1, type: integer}
+            type: array
+          - {type: 'null'}
+          description: Keep these fifths of the patients, by the same hash.
         seeds:
           anyOf:
           - {type: string}
@@ -213,6 +219,13 @@ properties:
                 - {type: 'null'}
                 description: The confidence that makes a finding; if unset, the model's own.
               close_up: {type: boolean, description: 'Take a second, closer look: better outlines in twice the time.', default: true}
+              kinds:
+                anyOf:
+                - {type: string}
+                - {type: 'null'}
+                description: The model that tells the kinds of pictures apart, for a shipped locator.
+              any_picture: {type: boolean, description: Answer also for a picture of another kind than the model is made for.,
+                default: false}
               use:
                 enum: [network, none, true, false, null]
             additionalProperties: false
@@ -364,6 +377,10 @@ properties:
             properties:
               min_slices: {maximum: 100, minimum: 1, type: integer, description: The fewest slices that a lesion must span.,
                 default: 2}
+              min_mm: {maximum: 100, minimum: 0, type: number, description: The least depth of the slices that it spans.,
+                default: 0.0}
+              min_ml: {maximum: 100, minimum: 0, type: number, description: 'Its least volume, where the spacing is known.',
+                default: 0.0}
               use:
                 enum: [overlap, none, true, false, null]
             additionalProperties: false
@@ -400,7 +417,7 @@ properties:
       type: object
       properties:
         use:
-          enum: [locator, gnf, edge-network]
+          enum: [locator, gnf, edge-network, kinds]
           type: string
           description: The trainer.
         datasets:
@@ -453,6 +470,11 @@ properties:
             kB of memory., default: 24000}
         own_share: {exclusiveMinimum: 0, maximum: 1, type: number, description: 'The share of the scenes that is cut from
             the examples, if there are any.', default: 0.3}
+        ultrasound:
+          items: {type: string}
+          type: [array, string]
+          description: Which of its datasets are ultrasound; the others are T1 MRI of the head.
+        views: {maximum: 1000000, minimum: 16, type: integer, description: Augmented views to learn from., default: 16000}
       additionalProperties: false
   experiments:
     description: Which methods are compared on which datasets.
@@ -472,6 +494,8 @@ properties:
           description: Presets, and names from `methods`.
         correct_dice: {exclusiveMinimum: 0, maximum: 1, type: number, description: The least Dice of a correct case., default: 0.5}
         tolerance: {maximum: 100, minimum: 0, type: number, description: Pixels within which two edges match., default: 2.0}
+        surface_tolerance: {maximum: 100, minimum: 0, type: number, description: 'Millimetres, or else pixels, within which
+            two outlines agree in surface Dice.', default: 2.0}
         split_by:
           items: {type: string}
           type: [array, string]

@@ -1,21 +1,26 @@
-"""Which preset suits an image, where the user names none."""
+"""Which preset suits a scan, where the user names none."""
+
+from collections.abc import Sequence
 
 from fuzzyseg.data.entry import Case
 from fuzzyseg.data.readers.formats import kind_of
-from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.registry import shipped_models
+from fuzzyseg.stages.learned.kinds import DOUBT, kind_of_scan
 
 
-def default_preset(case: Case, path: str) -> tuple[str, str]:
-    """The preset, and the reason for it."""
-    if case.modality in ("US", "MR"):
+def default_preset(cases: Sequence[Case], path: str) -> tuple[str, str]:
+    """The preset for one file's or series' cases, and the reason. A scan that suits neither is turned away by it."""
+    first = cases[0]
+    if first.modality not in ("", "OT"):
         return (
-            "cyst-auto" if case.modality == "US" else "brain-auto",
-            f"the DICOM modality is {case.modality}",
+            "cyst-auto" if first.modality == "US" else "brain-auto",
+            f"the DICOM modality is {first.modality}",
         )
-    if case.modality not in ("", "OT"):
-        raise InputError(
-            f"{path}: no preset is made for the modality {case.modality}; name one with --method"
-        )
-    if kind_of(path) in ("nifti", "mat") or case.slice_mm:
-        return "brain-auto", "volumes, NIfTI and Cheng's files are taken for MRI"
-    return "cyst-auto", "files that name no modality are taken for ultrasound"
+    kind = kind_of_scan(
+        str(shipped_models()["kinds"]), [case.image for case in cases], weighting=first.weighting
+    )
+    ultrasound, head = kind.get("ultrasound", 0), 1 - kind.get("ultrasound", 0) - kind.get("photograph", 0)
+    # Volume files mostly hold MRI, so there the pixels must speak clearly against it.
+    if head >= (DOUBT if kind_of(path) in ("nifti", "mat") or first.slice_mm else max(ultrasound, DOUBT)):
+        return "brain-auto", "it looks like a scan of the head"
+    return "cyst-auto", "it looks like no scan of the head"

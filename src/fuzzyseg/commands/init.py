@@ -67,8 +67,8 @@ def main(folder: Path, out: Path, methods: list[str] | None) -> int:
 def _guess_methods(entries: list[Entry]) -> tuple[list[str], str]:
     for entry in entries[:20]:
         with suppress(InputError):
-            preset, reason = default_preset(next(read_cases(entry)), entry.files[0])
+            preset, reason = default_preset(list(read_cases(entry)), entry.files[0])
             return [preset, *_RIVALS[preset]], f"Chosen because {reason}."
     raise InputError(
-        f"{entries[0].files[0]}: no preset suits this file or those after it; name one with --method"
+        f"{entries[0].files[0]}: neither this file nor those after it can be read; name a preset with --method"
     )

@@ -68,7 +68,7 @@ def read_cases(
         raise InputError(
             f"{path}: the seed is on slice {entry.seed_z}, but the slices are {frames[0]} to {frames[-1]}"
         )
-    spacing = entry.spacing
+    spacing, axes = entry.spacing, scan.grid.axes if scan.grid and slice_mm else None
     if spacing and spacing[0] == spacing[1]:  # One size is the width of a pixel that is not square.
         spacing = spacing[1] * scan.aspect, spacing[1]
     for index, frame in enumerate(frames):
@@ -83,6 +83,8 @@ def read_cases(
             slice_mm=slice_mm,
             seed=entry.seed if entry.seed_z in (None, frame) else None,
             fingerprint=scan.fingerprints.get(frame - 1),
+            axes=axes,
+            weighting=entry.weighting or scan.weighting,
             aspect=scan.aspect,
             views=scan.views and [(box, spacing or own) for box, own in scan.views],
             flow=flow,

@@ -31,6 +31,8 @@ class Entry:
     stack: int | None = None
     #: Which of the sequences in its file, counted from 1. A name is one that the file has not been seen to have.
     sequence: int | str | None = None
+    #: See ``Case.weighting``; from the name of its file or its channel.
+    weighting: str = ""
     #: Where each of the case's sequences is a file: all of them.
     sequence_files: tuple[str, ...] = ()
     #: Whether the patient is a DICOM stand-in, and so the same person in every dataset.
@@ -57,6 +59,10 @@ class Case:
     seed: Point | None = None
     #: Where margins were erased: the picture's fingerprint from before, which a model may hold.
     fingerprint: Fingerprints | None = None
+    #: For a slice of a volume: see ``Grid.axes``.
+    axes: str | None = None
+    #: The MR sequence that its header or its name states: t1ce, t1, flair, t2, adc, dwi or nothing.
+    weighting: str = ""
     aspect: float = 1.0
     views: list[View] | None = None
     flow: Mask | None = None

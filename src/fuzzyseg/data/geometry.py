@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +66,15 @@ class Grid:
         assert self.step is not None
         return np.vstack(
             [np.column_stack([self.across, self.down, self.step, self.origins[0]]), [0, 0, 0, 1]]
+        )
+
+    @property
+    def axes(self) -> str:
+        """Where a volume's frames, rows and columns lead, as three of the letters R, L, A, P, S and I."""
+        directions = (self.affine[:3, :3] / np.linalg.norm(self.affine[:3, :3], axis=0)).T[::-1]
+        nearest = max(permutations(range(3)), key=lambda order: np.abs(directions[range(3), order]).sum())
+        return "".join(
+            ("LPI", "RAS")[int(own[axis] > 0)][axis] for own, axis in zip(directions, nearest, strict=True)
         )
 
     @property

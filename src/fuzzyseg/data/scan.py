@@ -36,6 +36,7 @@ class Scan:
     #: The parts of a split screen.
     views: list[View] | None = None
     modality: str = ""
+    weighting: str = ""
     grid: Grid | None = None
     #: False where the file gives the size of its voxels, but not their place.
     located: bool = True

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from fuzzyseg.evaluation import statistics
-from fuzzyseg.evaluation.cases import POOLED
+from fuzzyseg.evaluation.cases import POOLED, scored
 from fuzzyseg.evaluation.comparisons import Contest, contests, count_unreadable
 from fuzzyseg.evaluation.formats import interval_text, number_text
 from fuzzyseg.evaluation.summary import Row, groups
@@ -33,7 +33,9 @@ def conclusions(
                 answers.append(keys | row | left_out | {"answer": ". ".join(sentences) + "."} | unreadable)
         if not ranked:
             reason = (
-                "Nothing can be scored: no readable case has a mask or a verdict, other than those trained on"
+                "No case has a lesion to outline; the diagnosis table says how many each method leaves clear"
+                if (scored(group)["lesion"] == 0).any()
+                else "Nothing can be scored: no readable case has a mask or a verdict, other than those trained on"
             )
             answers.append(keys | left_out | {"answer": ". ".join([reason, *omissions]) + "."})
     return pd.DataFrame(answers), pd.DataFrame(selection)

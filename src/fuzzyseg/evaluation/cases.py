@@ -10,6 +10,7 @@ import pandas as pd
 from fuzzyseg.data.patients import Patient
 from fuzzyseg.experiment.config.reviews import place_rows
 from fuzzyseg.experiment.config.sections import Design
+from fuzzyseg.experiment.exams import EXAM_COLUMNS
 from fuzzyseg.experiment.measurements import LESION_COLUMNS
 from fuzzyseg.storage.versions import Versions, merged_versions
 
@@ -67,6 +68,8 @@ _TEXT = [
 INTERNAL = ["entry", "modality", "diagonal", "unit", "lot", "counted", "credit", "awaiting", "sized"]
 EDGE_MEASURES = ("fom", "precision", "recall", "f")
 POOLED = "pooled"
+#: With these, a case counts as wrong, whether or not it has a lesion.
+UNANSWERED = ["failed", "missing", "unsuitable"]
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,12 @@ class Scores:
     #: figures rest on, and ``sized`` those for the sizes; ``credit`` is what a row adds to the share correct.
     cases: pd.DataFrame
     lesions: pd.DataFrame
-    volumes: pd.DataFrame
+    #: A row for each volume and cine loop.
+    exams: pd.DataFrame
+    #: What the tables count: like ``cases``, but with one row for a volume in the place of its slices'.
+    units: pd.DataFrame
+    #: Each lesion that was found in those, with its ``confidence`` and whether it is ``true``.
+    findings: pd.DataFrame
     #: Each sheet column's name in ``cases``: it gets a prefix where a score has its name.
     sheet_columns: dict[str, str]
     #: The readers' verdicts on this experiment's cases, lapsed ones too.
@@ -85,7 +93,7 @@ class Scores:
 
 
 class Batch(NamedTuple):
-    """Some of one method's scores. A record has a case's ``row``, and may have its ``lesions`` and a ``volume``."""
+    """Some of one method's scores. A record has a case's ``row``, and may have its ``lesions`` and an ``exam``."""
 
     dataset: str
     method: str
@@ -100,7 +108,7 @@ def collect(
     patients: Mapping[str, dict[str, Patient]],
 ) -> Scores:
     """``facts`` holds the sheet's columns; both are by dataset and entry."""
-    parts: dict[str, list[pd.DataFrame]] = {"row": [], "lesions": [], "volume": []}
+    parts: dict[str, list[pd.DataFrame]] = {"row": [], "lesions": [], "exam": [], "findings": []}
     versions = []
     for dataset, method, records, made_with in batches:
         versions.append(made_with)
@@ -108,7 +116,13 @@ def collect(
         rows = {
             "row": [record["row"] | synthetic for record in records],
             "lesions": [{"case": r["row"]["case"], **row} for r in records for row in r.get("lesions", ())],
-            "volume": [record["volume"] for record in records if "volume" in record],
+            "exam": [record["exam"] for record in records if "exam" in record],
+            "findings": [
+                {"case": r["row"][name], **row}
+                for r in records
+                for name, kind in (("case", "findings"), ("entry", "exam_findings"))
+                for row in r.get(kind, ())
+            ],
         }
         for kind in filter(rows.get, rows):
             parts[kind].append(_typed(pd.DataFrame(rows[kind])).assign(dataset=dataset, method=method))
@@ -126,6 +140,8 @@ def collect(
         *INTERNAL,
         "clusters",
         "view",
+        *EXAM_COLUMNS[1:],
+        *("reference_ml", "assd", "surface_dice"),
         "edge_density",
         *EDGE_MEASURES,
     } - {"patient"}
@@ -143,8 +159,30 @@ def collect(
     by_readers = bool(design.options.verdicts)
     cases = _by_readers(cases, verdicts) if by_readers else _by_dice(cases, design.options.correct_dice)
     lesions = _ordered(parts["lesions"], design, ["dataset", "method", "case", *LESION_COLUMNS])
-    volumes = _ordered(parts["volume"], design, ["dataset", "method", "case"])
-    return Scores(cases, lesions, volumes, names, verdicts, merged_versions(versions))
+    exams = _ordered(parts["exam"], design, ["dataset", "method", "case", "status", "lesion", *EXAM_COLUMNS])
+    findings = _ordered(parts["findings"], design, ["dataset", "method", "case", "confidence", "true"])
+    units = _with_exams(cases, exams[exams["kind"] == "volume"], list(names.values()), design)
+    return Scores(cases, lesions, exams, units, findings, names, verdicts, merged_versions(versions))
+
+
+def _with_exams(
+    cases: pd.DataFrame, exams: pd.DataFrame, sheet_columns: list[str], design: Design
+) -> pd.DataFrame:
+    """Put each volume's row in the place of its slices'. Readers judge slices: it is correct if all judged ones are."""
+    if exams.empty:
+        return cases
+    keys, exams = ["dataset", "method", "entry"], exams.assign(entry=exams["case"])
+    of_exam = pd.MultiIndex.from_frame(cases[keys]).isin(pd.MultiIndex.from_frame(exams[keys]))
+    shared = dict.fromkeys([*sheet_columns, "unit", "lot", "modality", "synthetic"], "first")
+    shared |= dict.fromkeys(cases.filter(regex="^seconds"), "sum") | dict.fromkeys(
+        ("assisted", "seen", "awaiting"), "max"
+    )
+    shared |= {"correct": "min", "credit": "min"} | ({"clusters": "mean"} if "clusters" in cases else {})
+    exams = exams.drop(columns="kind").join(cases[of_exam].groupby(keys).agg(shared), on=keys)
+    units = _ordered([cases[~of_exam], exams], design, _ALWAYS)
+    units["counted"] = _counted(units)
+    units["sized"] = _sized(units)
+    return units if design.options.verdicts else _by_dice(units, design.options.correct_dice)
 
 
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -185,6 +223,7 @@ def _counted(cases: pd.DataFrame) -> pd.Series:
 def _sized(cases: pd.DataFrame) -> pd.Series:
     """The cases with a lesion in the reference and in the mask of every method that finds any."""
     both = cases["counted"] & cases.reindex(columns=["area_px", "reference_area_px"]).notna().all(axis=1)
+    both |= cases["counted"] & (cases.reindex(columns=["volume_ml", "reference_ml"]) > 0).all(axis=1)
     finds_any = both.groupby([cases["dataset"], cases["method"]]).transform("any")
     return both & ~_for_any_method(finds_any & ~both, cases)
 
@@ -214,7 +253,7 @@ def _by_readers(cases: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
     keys = ["dataset", "case", "mask_id"]
     share = verdicts.groupby(keys)["correct"].mean().reindex(pd.MultiIndex.from_frame(cases[keys])).to_numpy()
     correct = pd.Series(np.select([share > 0.5, share < 0.5], [1.0, 0.0], np.nan), cases.index)
-    failed = cases["status"].isin(["failed", "missing"])
+    failed = cases["status"].isin(UNANSWERED)
     correct = correct.mask(failed, 0.0)
     judged = pd.MultiIndex.from_frame(cases[keys[:2]]).isin(pd.MultiIndex.from_frame(verdicts[keys[:2]]))
     tied = _for_any_method(cases["counted"] & (share == 0.5), cases)

@@ -13,6 +13,7 @@ from fuzzyseg.data.listing.cells import csv_text
 _UNREMARKABLE = {
     "failed": 0,
     "missing": 0,
+    "unsuitable": 0,
     "seen": 0,
     "set_aside": 0,
     "awaiting": 0,

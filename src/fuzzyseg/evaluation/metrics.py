@@ -7,8 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.stages.fields import Mask
+from fuzzyseg.stages.link import Finding, numbered, solids_in
 from fuzzyseg.stages.raster import window_around
+from fuzzyseg.stages.regions import regions
 
+SURFACE_MEASURES = ("hd95", "assd", "surface_dice")
+#: A found lesion and a true one are the same from this overlap on. How well it is outlined is measured apart.
+LEAST_IOU = 0.1
 #: Up to this many pairs of border points, measuring them all is quicker than a tree.
 _MOST_PAIRS = 2_000_000
 
@@ -28,21 +33,56 @@ def overlap(found: Mask, reference: Mask) -> dict[str, float]:
     }
 
 
-def hd95(found: Mask, reference: Mask, spacing: Sequence[float] | None = None) -> float:
-    """The larger of the two directed 95th percentiles of the distances between the masks' borders.
+def surface_measures(
+    found: Mask, reference: Mask, spacing: Sequence[float] | None = None, tolerance: float = 2
+) -> dict[str, float]:
+    """From the distances between the masks' border pixels, in the units of ``spacing`` (by axis) or else in pixels.
 
-    It is in the units of ``spacing``, one value for each axis, or else in pixels. A missed lesion gets the
-    image's diagonal, and an empty reference NaN.
+    ``hd95`` is the larger of the two directed 95th percentiles, ``assd`` the mean of all distances, and
+    ``surface_dice`` the share of them within ``tolerance``. A missed lesion lies the image's diagonal away, and an
+    empty reference gives NaN.
     """
-    scale = np.ones(found.ndim) if spacing is None else np.array(spacing, float)
     if not reference.any():
-        return math.nan
+        return dict.fromkeys(SURFACE_MEASURES, math.nan)
     if not found.any():
-        return diagonal(found.shape, spacing)
-    return max(
-        _percentile_95(distances)
-        for distances in _nearest(border_points(found), border_points(reference), scale)
+        return dict.fromkeys(SURFACE_MEASURES, diagonal(found.shape, spacing)) | {"surface_dice": 0.0}
+    scale = np.ones(found.ndim) if spacing is None else np.array(spacing, float)
+    directed = _nearest(border_points(found), border_points(reference), scale)
+    distances = np.concatenate(directed)
+    return {
+        "hd95": max(map(_percentile_95, directed)),
+        "assd": float(distances.mean()),
+        "surface_dice": np.count_nonzero(distances <= tolerance * (1 + 1e-9)) / len(distances),
+    }
+
+
+def match_lesions(found: Mask, reference: Mask, least_iou: float = LEAST_IOU) -> tuple[list[bool], int]:
+    """Whether each found lesion, from the largest, has a partner in the reference; and the reference's lesions.
+
+    Pairs are one to one, and the best overlaps pair first.
+    """
+    ours, theirs = (
+        [[Finding(0, region, 0)] for region in regions(mask)] if mask.ndim == 2 else solids_in(list(mask))
+        for mask in (found, reference)
     )
+    if min(len(ours), len(theirs)) == 0:
+        return [False] * len(ours), len(theirs)
+    if len(ours) == len(theirs) == 1:
+        return [overlap(found, reference)["iou"] >= least_iou], 1
+    shape = (1, *found.shape)[-3:]
+    first, second = (numbered(solids, shape).ravel() for solids in (ours, theirs))
+    both = np.flatnonzero(found & reference)
+    pairs, shared = np.unique([first[both], second[both]], axis=1, return_counts=True)
+    sizes = [np.bincount(labels[mask.ravel()]) for labels, mask in ((first, found), (second, reference))]
+    ious = shared / (sizes[0][pairs[0]] + sizes[1][pairs[1]] - shared)
+    matched, taken = [False] * len(ours), set()
+    for one, other in pairs.T[
+        np.argsort(-ious, kind="stable")[: np.count_nonzero(ious >= least_iou)]
+    ].tolist():
+        if not matched[one - 1] and other not in taken:
+            matched[one - 1] = True
+            taken.add(other)
+    return matched, len(theirs)
 
 
 def diagonal(shape: Sequence[int], spacing: Sequence[float] | None = None) -> float:

@@ -13,12 +13,14 @@ from fuzzyseg.evaluation.answers import conclusions
 from fuzzyseg.evaluation.cases import POOLED, Scores, finds_edges, flags_as_words, with_pooled
 from fuzzyseg.evaluation.comparisons import comparisons, reader_agreement
 from fuzzyseg.evaluation.formats import Shown, show, show_across
-from fuzzyseg.evaluation.summary import size_agreement, summarise
+from fuzzyseg.evaluation.metrics import LEAST_IOU
+from fuzzyseg.evaluation.summary import lesion_figures, size_agreement, summarise
 from fuzzyseg.experiment.config.sections import Design
 
 _BY = ["dataset", "method"]
 _INTERVALS = "Brackets hold 95% intervals, with the patient as the unit."
-_SUMMARY = f"Means over the cases with a lesion; seconds are medians. {_INTERVALS}"
+_SUMMARY = f"Means over the cases with a lesion, a volume being one case; seconds are medians. {_INTERVALS}"
+_LESIONS = f"Lesion by lesion; two are the same from an IoU of {LEAST_IOU:g} on. {_INTERVALS}"
 
 
 class Table(NamedTuple):
@@ -33,7 +35,9 @@ def make_tables(scores: Scores, design: Design) -> list[Table]:
 
 
 def _table(name: str, frame: pd.DataFrame, caption: str) -> Table:
-    return Table(name, frame, show(frame, caption))
+    """A summary's CSV holds more of the outlines' measures than fit beside the rest; ``outlines`` shows them."""
+    crowding = frame.filter(regex="^(assd|surface_dice|hd95_median)").columns if name != "outlines" else []
+    return Table(name, frame, show(frame.drop(columns=crowding), caption))
 
 
 def _as_in(task: str, number: int, tasks: dict[str, str]) -> str:
@@ -43,11 +47,17 @@ def _as_in(task: str, number: int, tasks: dict[str, str]) -> str:
 
 def _tables(scores: Scores, design: Design) -> Iterator[Table]:
     options, methods = design.options, design.methods
-    cases, everything = scores.cases, with_pooled(scores.cases)
+    cases, everything = scores.units, with_pooled(scores.units)
     tasks = papers.tasks_of(cases, design)
     answers, selection = conclusions(everything, methods, bool(options.verdicts))
     yield _table("answers", answers, "Which method leads, by how much, and whether the data supports it.")
-    yield _table("summary", summarise(cases, _BY), _SUMMARY)
+    yield _table("summary", summary := summarise(cases, _BY), _SUMMARY)
+    if "dice" in summary:
+        outlines = summary.dropna(subset="dice").filter(
+            regex="^(dataset|method|with_lesion|dice|hd95|assd|surface_dice|assisted|synthetic)"
+        )
+        caption = f"Means and medians; surface Dice within {options.surface_tolerance:g} mm or px."
+        yield _table("outlines", outlines, f"{caption} {_INTERVALS}")
     pooled = everything[everything["dataset"] == POOLED]
     yield _table("summary-pooled", summarise(pooled, _BY), f"All datasets together. {_SUMMARY}")
     caption = (
@@ -62,7 +72,7 @@ def _tables(scores: Scores, design: Design) -> Iterator[Table]:
         f"Clustering parameters{_as_in('cyst', 2, tasks)}.",
     )
     caption = "Readers' verdicts. A verdict lapses when its mask is no longer in this experiment."
-    yield _table("readers", reader_agreement(cases, scores.verdicts), caption)
+    yield _table("readers", reader_agreement(scores.cases, scores.verdicts), caption)
     yield from _splittable(everything, _BY, "", design, tasks)
 
     columns = {"lesion": "lesion", **scores.sheet_columns}
@@ -98,7 +108,7 @@ def _splittable(
         yield Table(f"correctness{suffix}", frame, show_across(frame, caption, by[:-1]))
     if len(lesions):
         caption = (
-            f"Diagnosis by image{_as_in('brain', 1, tasks)}. Of the true positives, tp_on_lesion overlap "
+            f"Diagnosis by image or volume{_as_in('brain', 1, tasks)}. Of the true positives, tp_on_lesion overlap "
             f"the lesion and tp_outlined reach Dice {options.correct_dice:g}. {_INTERVALS}"
         )
         yield _table(
@@ -110,6 +120,7 @@ def _splittable(
         caption = (
             f"The main lesion's size, found minus reference: bias and 95% limits of agreement. {_INTERVALS}"
         )
+        yield _table(f"lesions{suffix}", lesion_figures(lesions, by), _LESIONS)
         yield _table(f"sizes{suffix}", size_agreement(lesions, by), caption)
     caption = (
         f"Paired differences, method minus versus. {_INTERVALS} They and p_holm are corrected for all pairs."

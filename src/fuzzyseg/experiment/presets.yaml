@@ -27,7 +27,7 @@ cyst-auto:
   overlay: fill
   doppler: true
   preprocess: {area: scan}
-  locate: {model: cyst}
+  locate: {model: cyst, kinds: kinds}
   label: {use: located}
   link: {}
   measure: {}
@@ -39,15 +39,15 @@ brain-fcm:
   quantize: {use: fcm, clusters: 4, m: 2.0}
   label: {use: prominent}
   refine: {use: level-set, iterations: 110, working_size: 256}
-  link: {}
+  link: {min_mm: 8, min_ml: 0.5}
   measure: {}
   without:
     quantize: {use: even-bands}
     label: {use: whole-cluster, which: brightest}
 brain-auto:
-  about: a learned locator, validated on public contrast-enhanced T1 slices of the head
+  about: a learned locator, validated on public T1 slices and heads
   overlay: contour
-  locate: {model: brain}
+  locate: {model: brain, kinds: kinds}
   label: {use: located}
   link: {}
   measure: {}

@@ -20,7 +20,7 @@ from fuzzyseg.stages import (
     tumour,
 )
 from fuzzyseg.stages.edges import auto, classical, gnf
-from fuzzyseg.training import edge_network, locator
+from fuzzyseg.training import edge_network, kinds, locator
 from fuzzyseg.training import gnf as gnf_training
 
 #: In the order in which they run. The first algorithm of a stage is its default.
@@ -84,11 +84,13 @@ LOADED_FIELDS = (
     "histogram",
     "spacing",
     "slice_mm",
+    "axes",
     "aspect",
     "views",
     *DOPPLER_FIELDS,
     "region",
     "modality",
+    "weighting",
     "fingerprint",
     "seed",
     "cluster",
@@ -108,6 +110,7 @@ TRAINERS = {
     "locator": Trainer(locator.train, "network", ".onnx"),
     "gnf": Trainer(gnf_training.train, "gnf", ".json"),
     "edge-network": Trainer(edge_network.train, "auto", ".onnx"),
+    "kinds": Trainer(kinds.train, "", ".onnx"),
 }
 
 PACKAGE = Path(__file__).parents[1]

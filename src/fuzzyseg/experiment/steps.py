@@ -12,6 +12,7 @@ from fuzzyseg.experiment.registry import ALGORITHMS
 from fuzzyseg.experiment.views import by_view
 from fuzzyseg.stages.assisted.seeded import continues, grow_from, holding_seed, look_of, next_seed
 from fuzzyseg.stages.fields import Point
+from fuzzyseg.stages.locate import locate_in_volume
 from fuzzyseg.stages.raster import count_greys
 
 Fields = dict[str, Any]
@@ -92,13 +93,17 @@ def apply(step: Step, fields: Mapping[str, Any]) -> Fields:
 def takes_whole_volume(step: Step, seeds: Iterable[Point | None], slice_mm: float | None) -> bool:
     """Whether the step needs all slices at once; otherwise each can be given alone."""
     return slice_mm is not None and (
-        step.stage == "link" or (step.seeded and step.stage == "label" and any(seeds))
+        step.stage == "link"
+        or (step.seeded and step.stage == "label" and any(seeds))
+        or (step.stage == "locate" and not step.is_users and not ("seed" in step.reads and any(seeds)))
     )
 
 
 def apply_together(step: Step, cases: Sequence[Mapping[str, Any]]) -> list[Fields]:
     """Run a step on flat pictures, or on the slices of one volume."""
     if takes_whole_volume(step, (case.get("seed") for case in cases), cases[0].get("slice_mm")):
+        if step.stage == "locate":
+            return [one._asdict() for one in locate_in_volume(cases, **(step.settings | step.files))]
         return _link(step, cases) if step.stage == "link" else _follow_seeds(step, cases)
     if step.stage == "link":
         return [{name: case.get(name) for name in step.writes} for case in cases]

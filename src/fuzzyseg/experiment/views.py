@@ -12,7 +12,7 @@ import numpy as np
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Box, View
 from fuzzyseg.stages.learned.views import crop
-from fuzzyseg.stages.locate import on_grid
+from fuzzyseg.stages.locate import GRID, on_grid
 from fuzzyseg.stages.measure import LAST_LABEL
 from fuzzyseg.stages.raster import count_greys
 
@@ -43,10 +43,12 @@ def by_view(apply: Callable[[Fields], Fields], fields: Mapping[str, Any]) -> Fie
         written |= {f"{name}/{number}": value for number, value in enumerate(values, 1)}
         if name in ("confidence", "found", "seen"):
             written[name] = max(values)
+        elif name == "unsuitable":
+            written[name] = min(values)
         elif name == "lesion_map":
-            written[name] = np.zeros(values[0].shape, np.float32)
+            written[name] = np.zeros((GRID, GRID), np.float32)
             for box, value in zip(boxes, values, strict=True):
-                part = crop(written[name], on_grid(box, fields["shape"], values[0].shape))
+                part = crop(written[name], on_grid(box, fields["shape"], (GRID, GRID)))
                 part[:] = cv2.resize(value, part.shape[::-1])
     return written
 

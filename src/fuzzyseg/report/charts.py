@@ -26,7 +26,7 @@ Panel = dict[str, pd.DataFrame]
 
 
 def charts(study: Study) -> list[Figure]:
-    cases = scored(study.cases)
+    cases = scored(study.units)
     panels: dict[str, Panel] = {}
     for (dataset, method), rows in cases.groupby(["dataset", "method"], sort=False):
         if method in study.styles:
@@ -35,6 +35,7 @@ def charts(study: Study) -> list[Figure]:
         *_distribution(study, panels),
         *sweep_charts(study),
         *_roc(study, panels),
+        *_froc(study),
         *_times(study),
         *_bland_altman(study, panels),
     ]
@@ -113,6 +114,35 @@ def _roc(study: Study, panels: dict[str, Panel]) -> Iterator[Figure]:
         "The nearer the upper left corner, the better; the diagonal is chance. The summary gives the AUC."
     )
     yield Figure("roc", "ROC curves", caption, to_svg(figure))
+
+
+def _froc(study: Study) -> Iterator[Figure]:
+    if not (study.folder / "froc.csv").exists():
+        return
+    panels: dict[str, Panel] = {}
+    for (dataset, method), rows in study.table("froc").groupby(["dataset", "method"], sort=False):
+        if method in study.styles:
+            panels.setdefault(dataset, {})[method] = rows
+    if not panels:
+        return
+    figure, all_axes = grid(len(panels), 2.6, 2.4, legend=_legend(study, panels.values()))
+    for axes, (dataset, panel) in zip(all_axes, panels.items(), strict=True):
+        for method, rows in panel.items():
+            x, y = (np.r_[0, rows[name]] for name in ("false_per_case", "lesion_sensitivity"))
+            axes.plot(x, y, **line(study.styles[method]))
+            _scatter(axes, x[-1:], y[-1:], study.styles[method])
+        axes.set(
+            xlabel="False lesions for each case",
+            ylabel="Lesion sensitivity",
+            xlim=np.array([-0.03, 1.03]) * max(1, axes.dataLim.x1),
+            ylim=(0, 1.02),
+            title=study.title(dataset),
+        )
+    caption = (
+        "Lesions found against false ones, as less confident findings come to count. "
+        "Each curve ends at its method's threshold. The nearer the upper left corner, the better."
+    )
+    yield Figure("froc", "FROC curves", caption, to_svg(figure))
 
 
 def _times(study: Study) -> Iterator[Figure]:

@@ -11,9 +11,11 @@ from fuzzyseg.report.study import Study
 _TITLES = {
     "summary": "Summary",
     "summary-pooled": "All datasets together",
+    "outlines": "Outlines",
+    "lesions": "Lesion by lesion",
     "selection": "Settings chosen in sweeps",
     "correctness": "Correct extractions",
-    "diagnosis": "Diagnosis by image",
+    "diagnosis": "Diagnosis by image or volume",
     "diagnosis-patients": "Diagnosis by patient",
     "comparisons": "Paired comparisons",
     "readers": "Readers",
@@ -21,12 +23,19 @@ _TITLES = {
     "sizes": "Agreement of sizes",
     "parameters": "Clustering parameters",
 }
-_FOLDED = ("diagnosis-patients", "seen", "sizes", "parameters")
+_FOLDED = ("outlines", "diagnosis-patients", "seen", "sizes", "parameters")
 _MOST_OPEN_PAIRS = 12
 #: Said once, under the table, where they are the same in every row.
 _NOTED = ("dataset", "unreadable", "synthetic", "assisted", "hd95_unit")
-_HEADINGS = {name: name.upper() for name in ("auc", "hd95", "fom", "tp", "fp", "fn", "tn")}
-_HEADINGS |= {"iou": "IoU", "p": "p", "p_holm": "Holm's p", "hd95_unit": "HD95 unit"}
+_HEADINGS = {name: name.upper() for name in ("auc", "hd95", "assd", "fom", "tp", "fp", "fn", "tn")}
+_HEADINGS |= {
+    "iou": "IoU",
+    "hd95_median": "HD95 median",
+    "assd_median": "ASSD median",
+    "p": "p",
+    "p_holm": "Holm's p",
+    "hd95_unit": "HD95 unit",
+}
 _HEADINGS |= {"tp_on_lesion": "TP on lesion", "tp_outlined": "TP outlined"}
 _FIGURE = re.compile(r"-?\d[\d.e+-]*( \(.*\))?|undefined")
 

@@ -20,8 +20,18 @@ PAPERS = (
 _ENCODER = "The locator's encoder starts from timm's EfficientNet-B0, trained on ImageNet, Apache 2.0"
 #: What the shipped models learnt from; the others saw only synthetic scenes.
 _MODEL_CREDITS = {
-    "cyst": ("BUSI: Al-Dhabyani et al., Data in Brief 28 (2020)", PUBLIC_SETS["breast"].credit, _ENCODER),
-    "brain": (PUBLIC_SETS["cheng"].credit, _ENCODER),
+    "cyst": (
+        "BUSI: Al-Dhabyani et al., Data in Brief 28 (2020)",
+        PUBLIC_SETS["breast"].credit,
+        "Muscle: Cronin et al., arXiv:2009.04790",
+        _ENCODER,
+    ),
+    "brain": (
+        PUBLIC_SETS["cheng"].credit,
+        "Healthy heads: the IXI project, brain-development.org, CC BY-SA 3.0",
+        "Clinical heads: Lesjak et al., Neuroinformatics 14 (2016), CC BY",
+        _ENCODER,
+    ),
 }
 
 

@@ -1,14 +1,19 @@
 """A case's overlay, label image and outlines, as the bytes of their files."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.png import encode_colour, encode_flat
+from fuzzyseg.data.scan import Plane
+from fuzzyseg.experiment.exams import in_words
 from fuzzyseg.report.overlay import draw_overlay
+from fuzzyseg.report.overview import draw_overview
+from fuzzyseg.stages.link import numbered, solids_in
 from fuzzyseg.stages.regions import regions
 
 
@@ -39,3 +44,23 @@ def render(fields: Mapping[str, Any], style: str) -> dict[str, bytes]:
         outlines = {"format": 1, "lesions": polygons, "pedicle": fields.get("pedicle")}
         files["outlines.json"] = json.dumps(outlines).encode()
     return files
+
+
+def render_volume(
+    entry: Entry, plane: Plane, slices: Sequence[Mapping[str, Any]], exam: Mapping[str, Any]
+) -> dict[str, bytes]:
+    """A volume's masks, label volume and overview, under ``folder.suffix``."""
+    from fuzzyseg.data.volumes import volume_masks
+
+    first, masks = slices[0], [fields["mask"] for fields in slices]
+    labels = numbered(solids_in(masks), (len(masks), *first["shape"]))
+    files = {f"masks.{suffix}": content for suffix, content in volume_masks(entry, masks, plane).items()}
+    files["labels.nii.gz"] = volume_masks(entry, labels, plane, only_nifti=True)["nii.gz"]
+    greys, voxel_mm = (
+        np.array([fields["original"] for fields in slices]),
+        (first["slice_mm"], *(first["spacing"] or (1, 1))),
+    )
+    caption = f"{in_words(exam)}. For research only."
+    return files | {
+        "overviews.png": encode_colour(draw_overview(greys, labels, voxel_mm, first["axes"], caption))
+    }

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fuzzyseg.data.listing.cells import heading
-from fuzzyseg.evaluation.cases import Scores, scored
+from fuzzyseg.evaluation.cases import UNANSWERED, Scores, scored
 from fuzzyseg.experiment.config.methods import Method
 from fuzzyseg.experiment.config.sections import Design
 from fuzzyseg.experiment.plan.specs import DatasetPlan, ExperimentPlan
@@ -40,6 +40,8 @@ class Study:
     digest: dict[str, Any]
     #: The rows of cases.csv, with each one's ``merit``: 0 at worst, 1 at best, and NaN where nobody knows.
     cases: pd.DataFrame
+    #: The same for what the tables count, in which a volume is one row.
+    units: pd.DataFrame
     #: The methods that are drawn and listed.
     styles: dict[str, Style]
     #: The experiment's ``split_by`` columns, with their names in ``cases``.
@@ -69,21 +71,23 @@ class Study:
 
 def make_study(results: Results, experiment: ExperimentPlan, scores: Scores) -> Study:
     design, cases = experiment.design, scores.cases
-    cases["case_score"] = reduce(pd.Series.fillna, (cases[name] for name in MEASURES if name in cases))
     first, second = ("correct", "case_score") if design.options.verdicts else ("case_score", "correct")
-    cases["merit"] = cases[first].fillna(cases[second]).mask(cases["status"].isin(["failed", "missing"]), 0.0)
+    for rows in (cases, scores.units):
+        rows["case_score"] = reduce(pd.Series.fillna, (rows[name] for name in MEASURES if name in rows))
+        rows["merit"] = rows[first].fillna(rows[second]).mask(rows["status"].isin(UNANSWERED), 0.0)
     splits = {
         column: scores.sheet_columns[column]
         for column in map(heading, design.options.split_by)
         if column in scores.sheet_columns
     }
-    styles = {name: style_of(number) for number, name in enumerate(_shown(cases, design.methods))}
+    styles = {name: style_of(number) for number, name in enumerate(_shown(scores.units, design.methods))}
     return Study(
         design,
         results,
         experiment.data,
         json.loads((results.path / design.name / DIGEST).read_bytes()),
         cases,
+        scores.units,
         styles,
         splits,
     )

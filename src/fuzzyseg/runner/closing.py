@@ -24,6 +24,7 @@ _PRINTED = (
 _PRINTED_CAVEATS = (
     "failed",
     "missing",
+    "unsuitable",
     "unreadable",
     "seen",
     "set_aside",
@@ -43,8 +44,12 @@ def print_outcome(results: Results, plan: Plan) -> int:
         for row in answers["rows"]:
             print(f"{row[0]}: {row[answers['header'].index('answer')]}")
         if digest["failed"]:
-            print(f"{digest['failed']} results failed or are missing, and count as wrong; cases.csv has all:")
+            print(
+                f"{digest['failed']} results failed, are missing or unsuitable, and count as wrong; see cases.csv:"
+            )
             print(*(f"  {failure}" for failure in digest["first_failures"]), sep="\n")
+        for line in digest["exams"]:
+            print(line)
         for note, cases in list(digest["notes"].items())[:5]:
             print(f"{first_few(cases)}: {note}")
         unreadable |= dict.fromkeys(digest["unreadable"])

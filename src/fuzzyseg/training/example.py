@@ -5,6 +5,17 @@ from typing import NamedTuple
 from fuzzyseg.stages.fields import Image, Mask
 
 
+class Place(NamedTuple):
+    """Where a slice lies in its volume."""
+
+    #: Equal for the slices of one volume.
+    volume: str
+    number: int
+    axes: str
+    #: Between slices, rows and columns.
+    voxel_mm: tuple[float, ...]
+
+
 class Example(NamedTuple):
     """One loaded case. A trainer is ``train(examples: Sequence[Example], out: Path, *, settings) -> None``."""
 
@@ -12,3 +23,6 @@ class Example(NamedTuple):
     #: Empty for a lesion-free case, None for an unlabelled one. For edge scenes it is the true edge map.
     reference: Mask | None
     patient: str
+    place: Place | None = None
+    #: As the config names it.
+    dataset: str = ""

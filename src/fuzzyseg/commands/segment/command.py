@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,7 @@ from fuzzyseg.data.listing.skipped import Skipped, first_few
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.yaml_file import load_yaml
+from fuzzyseg.experiment.exams import in_words
 from fuzzyseg.experiment.isolation import Crash, Isolated, map_in
 from fuzzyseg.runner.tuning import tune_job
 from fuzzyseg.storage.ledger import publishing, take_notices
@@ -56,6 +58,7 @@ def main(
         raise InputError(f"--seed is a point in one image, but {len(entries)} were given")
 
     problems, notes, remarks = [], {""}, dict[str, list[str]]()
+    pictures, unsuitable = Counter[bool](), 0
     with publishing(out, "segmented", keep_others=True) as outputs:
         folder = SegmentFolder(outputs, entries)
         function = partial(segment_entry, preset=method, stages=stages, plane=plane, seg="seg" in write)
@@ -74,12 +77,22 @@ def main(
                     problems.append(result.problem)
                 else:
                     folder.add(entry, result)
+                    answered = [row for row in result.exams or result.rows[:1] if row["status"] == "ok"]
+                    if answered and result.exams:
+                        print(f"{entry.case}: {in_words(answered[0])}")
+                    pictures.update(row["detected"] for row in answered if not result.exams)
+                    unsuitable += not answered
         finally:
             folder.write_tables()
+    if pictures:
+        print(f"Pictures with a finding: {pictures[True]} of {pictures.total()}")
     said = [f"{first_few(cases)}: {remark}" for remark, cases in remarks.items()]
     for notice in filter(None, (*said, skipped.summary(), *take_notices(out))):
         print(notice)
-    print(f"Segmented {len(entries) - len(problems)} of {len(entries)}; the results are in {out}", flush=True)
+    print(
+        f"Segmented {len(entries) - len(problems) - unsuitable} of {len(entries)}; the results are in {out}",
+        flush=True,
+    )
     if problems:
         print(f"Left out ({len(problems)}):", *problems, sep="\n", file=sys.stderr)
     return 1 if problems else 0

@@ -1,6 +1,7 @@
 """Segment one file or series into the contents of its output files."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -8,15 +9,16 @@ from typing import Any
 from fuzzyseg.api import changed_preset
 from fuzzyseg.commands.choice import default_preset
 from fuzzyseg.data.cases import read_cases
-from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.data.png import encode_mask
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError, is_the_machines
 from fuzzyseg.experiment.config.methods import Method, presets
+from fuzzyseg.experiment.exams import exam_row, solid_rows
 from fuzzyseg.experiment.fields import loaded_fields
 from fuzzyseg.experiment.measurements import lesion_rows
 from fuzzyseg.experiment.steps import Fields, run_steps
-from fuzzyseg.report.renderings import render
+from fuzzyseg.report.renderings import render, render_volume
 
 
 @dataclass
@@ -24,11 +26,17 @@ class Result:
     files: dict[str, bytes] = field(default_factory=dict)
     rows: list[dict[str, Any]] = field(default_factory=list)
     volumes: list[dict[str, Any]] = field(default_factory=list)
+    #: One row for a volume or a cine loop, else none.
+    exams: list[dict[str, Any]] = field(default_factory=list)
     #: Why its preset was chosen.
     note: str = ""
     #: What else the user should know of this input.
     remarks: list[str] = field(default_factory=list)
     problem: str = ""
+
+    def add_files(self, name: str, files: dict[str, bytes]) -> None:
+        """``files`` are named ``folder.suffix``."""
+        self.files |= {file.replace(".", f"/{name}.", 1): content for file, content in files.items()}
 
 
 @cache
@@ -41,34 +49,13 @@ def segment_entry(entry: Entry, preset: str | None, stages: str, plane: Plane, s
     result = Result()
     try:
         cases = list(read_cases(entry, plane=plane))
+        result.remarks.append(cases[0].note)
         if not preset:
-            preset, reason = default_preset(cases[0], entry.files[0])
+            preset, reason = default_preset(cases, entry.files[0])
             result.note = (
                 f"Using {preset}, because {reason}: {presets()[preset]['about']}. --method chooses another."
             )
-        method = method_of(preset, stages)
-        is_volume, masks = cases[0].slice_mm is not None, []
-        seeded = bool(entry.seed) and any("seed" in step.reads for step in method.steps)
-        for batch in [cases] if is_volume else ([case] for case in cases):
-            slices = [loaded_fields(case, entry) for case in batch]
-            run_steps(method.steps, slices)
-            masks += [fields["mask"] for fields in slices if is_volume or seg]
-            for case, fields in zip(batch, slices, strict=True):
-                _add_case(
-                    result, case.name, fields, method, assisted=seeded and any(one.seed for one in batch)
-                )
-        result.remarks.append(cases[0].note)
-        if is_volume:
-            solids = {solid["lesion"]: solid for fields in slices for solid in fields.get("solids") or ()}
-            result.volumes = [{"case": entry.case, **solids[number]} for number in sorted(solids)]
-        if masks:
-            from fuzzyseg.data.volumes import seg_file, volume_masks
-
-            files = volume_masks(entry, masks, plane) if is_volume else {}
-            files |= seg_file(entry, masks, method.name, seeded) if seg else {}
-            result.files |= {f"masks/{entry.case}.{suffix}": content for suffix, content in files.items()}
-            if seg and "seg.dcm" not in files:
-                result.remarks.append("no SEG was written, as the input is not DICOM")
+        _segment(result, entry, cases, method_of(preset, stages), plane, seg)
     except Exception as error:
         if is_the_machines(error):
             raise
@@ -77,14 +64,55 @@ def segment_entry(entry: Entry, preset: str | None, stages: str, plane: Plane, s
     return result
 
 
+def _segment(
+    result: Result, entry: Entry, cases: Sequence[Case], method: Method, plane: Plane, seg: bool
+) -> None:
+    first, outcomes = cases[0], list[Fields]()
+    is_volume = first.slice_mm is not None
+    seeded = bool(entry.seed) and any("seed" in step.reads for step in method.steps)
+    for batch in [cases] if is_volume else ([case] for case in cases):
+        slices = [loaded_fields(case, entry) for case in batch]
+        run_steps(method.steps, slices)
+        for case, fields in zip(batch, slices, strict=True):
+            _add_case(result, case.name, fields, method, assisted=seeded and any(one.seed for one in batch))
+            outcomes.append(
+                {name: fields.get(name) for name in ("mask", "confidence", "solids", "unsuitable")}
+            )
+    refusals = [fields["unsuitable"] for fields in outcomes if fields["unsuitable"]]
+    result.remarks += [f"unsuitable: {reason}" for reason in refusals[:1]]
+    voxel_mm = (first.slice_mm, *first.spacing) if first.slice_mm and first.spacing else None
+    exam = exam_row(outcomes, voxel_mm, is_volume) if len(cases) > 1 else {}
+    # A loop in which some frames were not answered is not clear.
+    unanswered = bool(refusals) and not exam.get("detected")
+    if exam:
+        shown = (
+            {"kind": exam["kind"], "slices": len(cases)} | _refusal(refusals[0])
+            if unanswered
+            else exam | {"status": "ok"}
+        )
+        result.exams = [{"case": entry.case, "method": method.name, "assisted": seeded, **shown}]
+    if unanswered:
+        return
+    if is_volume:
+        result.volumes = [{"case": entry.case, **solid} for solid in solid_rows(slices)]
+        result.add_files(entry.case, render_volume(entry, plane, slices, exam))
+    if seg:
+        from fuzzyseg.data.volumes import seg_file
+
+        files = seg_file(entry, [fields["mask"] for fields in outcomes], method.name, seeded)
+        result.add_files(entry.case, {f"masks.{suffix}": content for suffix, content in files.items()})
+        result.remarks += ["no SEG was written, as the input is not DICOM"] * (not files)
+
+
+def _refusal(reason: str) -> dict[str, Any]:
+    return {"status": "unsuitable", "message": reason}
+
+
 def _add_case(result: Result, name: str, fields: Fields, method: Method, assisted: bool) -> None:
-    for file, content in {"masks.png": encode_mask(fields["mask"]), **render(fields, method.overlay)}.items():
-        result.files[file.replace(".", f"/{name}.")] = content
-    shared = {
-        "case": name,
-        "method": method.name,
-        "detected": bool(fields["mask"].any()),
-        "assisted": assisted,
-    }
-    shared |= {"confidence": fields.get("confidence")}
+    shared = {"case": name, "method": method.name, "assisted": assisted}
+    if reason := fields.get("unsuitable"):  # An empty mask would pass for a clear scan.
+        result.rows.append(shared | _refusal(reason))
+        return
+    result.add_files(name, {"masks.png": encode_mask(fields["mask"]), **render(fields, method.overlay)})
+    shared |= {"detected": bool(fields["mask"].any()), "confidence": fields.get("confidence"), "status": "ok"}
     result.rows += [shared | row for row in lesion_rows(fields) or [{}]]

@@ -10,6 +10,7 @@ from typing import Any
 from fuzzyseg.commands.segment.entry import Result
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.cells import csv_text
+from fuzzyseg.experiment.exams import EXAM_COLUMNS
 from fuzzyseg.experiment.measurements import LESION_COLUMNS
 from fuzzyseg.experiment.plan.keys import digest
 from fuzzyseg.storage.atomic import HIDDEN
@@ -17,8 +18,9 @@ from fuzzyseg.storage.ledger import Outputs
 
 #: For each input ever segmented into the folder: its name, files and rows.
 _MEMORY = f"{HIDDEN}/segmented.json"
-_COLUMNS = ["case", "method", "detected", *LESION_COLUMNS, "confidence", "assisted"]
+_COLUMNS = ["case", "method", "detected", *LESION_COLUMNS, "confidence", "assisted", "status"]
 _VOLUME_COLUMNS = ["case", "lesion", "volume_ml", "voxels", "first_slice", "last_slice"]
+_EXAM_COLUMNS = ["case", "method", "status", *EXAM_COLUMNS, "assisted"]
 
 
 class SegmentFolder:
@@ -40,15 +42,21 @@ class SegmentFolder:
             "files": list(result.files),
             "rows": result.rows,
             "volumes": result.volumes,
+            "exams": result.exams,
         }
 
     def write_tables(self) -> None:
         self._outputs.write(_MEMORY, json.dumps({"format": 1, "inputs": self._memory}))
         inputs = sorted(self._memory.values(), key=lambda past: past["case"])
-        rows, volumes = ([row for past in inputs for row in past[part]] for part in ("rows", "volumes"))
-        self._outputs.write("measurements.csv", _csv(rows, _COLUMNS))
-        if volumes or "volumes.csv" in self._outputs.before:
-            self._outputs.write("volumes.csv", _csv(volumes, _VOLUME_COLUMNS))
+        tables = (
+            ("measurements", "rows", _COLUMNS),
+            ("volumes", "volumes", _VOLUME_COLUMNS),
+            ("exams", "exams", _EXAM_COLUMNS),
+        )
+        for name, part, columns in tables:
+            rows = [row for past in inputs for row in past.get(part, ())]
+            if rows or name == "measurements" or f"{name}.csv" in self._outputs.before:
+                self._outputs.write(f"{name}.csv", _csv(rows, columns))
 
     def _source(self, entry: Entry) -> str:
         first = (entry.sequence_files or entry.files)[0]

@@ -80,6 +80,15 @@ def choose_sequences(sources: Sequence[Source], wanted: int | str | None, skippe
         names = [named[2] if named else split_name(file)[0] for named, file in zip(own, files, strict=True)]
         spellings = [[name] for name in legend] if within else [_with_channel(name, legend) for name in names]
         index = _choice(spellings, wanted)
+        # A lone a_t2 may as well be a second time point, so there the pixels decide.
+        if (
+            index is not None
+            and index < len(spellings)
+            and (len(spellings) > 1 or "flair" in map(_standard, names))
+        ):
+            entry.weighting = next(
+                (name for name in map(_standard, spellings[index]) if name in _SPELLINGS), ""
+            )
         if within:
             entry.sequence = wanted if index is None else index + 1
         elif index is None:

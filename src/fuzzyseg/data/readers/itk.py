@@ -15,7 +15,6 @@ from fuzzyseg.data.readers.formats import detached_data, kind_of
 from fuzzyseg.data.readers.voxels import Stored
 from fuzzyseg.data.scan import Plane, Scan, check_size, pick_sequence, reading
 from fuzzyseg.errors import InputError
-from fuzzyseg.stages.fields import Mask
 
 _FORMATS = {"nrrd": ("NRRD", "NrrdImageIO"), "metaimage": ("MetaImage", "MetaImageIO")}
 
@@ -76,9 +75,9 @@ def read_geometry(path: str) -> Stored:
         return stored
 
 
-def encode(voxels: Mask, affine: NDArray, suffix: str) -> bytes:
+def encode(voxels: NDArray, affine: NDArray, suffix: str) -> bytes:
     """``affine`` maps the voxels' axes to RAS millimetres."""
-    image = sitk.GetImageFromArray(voxels.T.view(np.uint8), isVector=False)
+    image = sitk.GetImageFromArray(voxels.T, isVector=False)
     in_lps = affine[:3] * LPS_TO_RAS[:, None] + 0.0
     spacing = np.linalg.norm(in_lps[:, :3], axis=0)
     image.SetSpacing(spacing.tolist())

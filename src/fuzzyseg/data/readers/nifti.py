@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from fuzzyseg.data.readers.voxels import Stored
 from fuzzyseg.data.scan import Plane, Scan, check_size, pick_sequence, reading
 from fuzzyseg.errors import InputError
-from fuzzyseg.stages.fields import Mask
 
 _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
 _GEOMETRY = (
@@ -57,20 +56,20 @@ def read_labels(path: str) -> tuple[NDArray, Stored]:
         return np.asarray(volume.dataobj).reshape(stored.shape).T, stored
 
 
-def encode_like(path: str, masks: Mask, plane: Plane) -> bytes:
+def encode_like(path: str, masks: NDArray, plane: Plane) -> bytes:
     """Lay slices out as the volume at ``path`` is stored, with its geometry and none of its text."""
     with reading(path, "NIfTI"):
         source, stored = _open(path)
-    header, voxels = source.header_class(), stored.as_stored(masks, plane).view(np.uint8)
+    header, voxels = source.header_class(), stored.as_stored(masks, plane)
     header.set_data_shape(voxels.shape)
     for name in _GEOMETRY:
         header[name] = source.header[name]
-    return _compressed(type(source)(voxels, None, header, dtype=np.uint8))
+    return _compressed(type(source)(voxels, None, header, dtype=voxels.dtype))
 
 
-def encode(voxels: Mask, affine: NDArray) -> bytes:
+def encode(voxels: NDArray, affine: NDArray) -> bytes:
     """``affine`` maps the voxels' axes to the scanner's RAS millimetres, and has no shear."""
-    volume = nibabel.Nifti1Image(voxels.view(np.uint8), affine)
+    volume = nibabel.Nifti1Image(voxels, affine)
     volume.set_sform(affine, "scanner")
     volume.set_qform(affine, "scanner")
     volume.header.set_xyzt_units("mm")

@@ -44,6 +44,10 @@ class Dataset:
         Literal["first", "second"] | None,
         "Keep half of the patients, by a hash of their ids: one to tune on, one to report.",
     ] = None
+    fifths: Annotated[
+        list[Annotated[int, Interval(ge=1, le=5)]] | None,
+        "Keep these fifths of the patients, by the same hash.",
+    ] = None
     seeds: Annotated[str | None, "A table of `case`, `seed_x` and `seed_y`, for an assisted run."] = None
     truth: Annotated[
         Literal["lesions", "edges"] | None, "What the masks show; unset, lesions, except in edge phantoms."
@@ -71,6 +75,11 @@ class Dataset:
     )
 
     @property
+    def part(self) -> tuple[object, ...]:
+        """Which of its images it keeps, as keys hold that."""
+        return self.where, self.half, *([sorted(self.fifths)] if self.fifths else [])
+
+    @property
     def origin(self) -> tuple[object, ...]:
         """Equal for datasets that list the same images, or a part of them."""
         return self.samples, self.folder, self.download, self.phantoms, self.seed
@@ -82,6 +91,11 @@ class Experiment:
     methods: Annotated[list[str], MinLen(1), "Presets, and names from `methods`."]
     correct_dice: Annotated[float, Interval(gt=0, le=1), "The least Dice of a correct case."] = 0.5
     tolerance: Annotated[float, Interval(ge=0, le=100), "Pixels within which two edges match."] = 2.0
+    surface_tolerance: Annotated[
+        float,
+        Interval(ge=0, le=100),
+        "Millimetres, or else pixels, within which two outlines agree in surface Dice.",
+    ] = 2.0
     split_by: Annotated[
         Sequence[str], "Sheet columns; the tables are also given for each of their values."
     ] = ()
@@ -99,7 +113,7 @@ class Experiment:
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    use: Annotated[Literal["locator", "gnf", "edge-network"], "The trainer."]
+    use: Annotated[Literal["locator", "gnf", "edge-network", "kinds"], "The trainer."]
     datasets: Annotated[list[str], MinLen(1), "The datasets to learn from."]
     folds: Annotated[
         Annotated[int, Interval(ge=2, le=20)] | None,

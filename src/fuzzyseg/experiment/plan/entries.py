@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
-from fuzzyseg.data.patients import Patient, half_of
+from fuzzyseg.data.patients import Patient, fold_of, half_of
 from fuzzyseg.data.places import without_places
+from fuzzyseg.experiment.config.sections import Dataset
 from fuzzyseg.experiment.plan.specs import Made, Shard
 from fuzzyseg.storage.layout import Results
 
@@ -40,6 +41,11 @@ def in_half(entries: list[Entry], half: str | None) -> list[Entry]:
     return [entry for entry in entries if half is None or half_of(entry.lot) == half]
 
 
+def in_part(entries: list[Entry], dataset: Dataset) -> list[Entry]:
+    fifths = dataset.fifths or range(1, 6)
+    return [entry for entry in in_half(entries, dataset.half) if fold_of(entry.lot, 5) + 1 in fifths]
+
+
 def read_facts(results: Results, key: str) -> dict[str, dict[str, str]]:
     """Each entry's patient, as the tables name them, and its further columns."""
     if isinstance(saved := results.spec(key), Made):
@@ -55,4 +61,4 @@ def read_patients(results: Results, key: str) -> dict[str, Patient]:
 
 
 def made_entries(results: Results, made: Made) -> list[Entry]:
-    return in_half(list_entries(samples=results.sheet(made), where=made.dataset.where), made.dataset.half)
+    return in_part(list_entries(samples=results.sheet(made), where=made.dataset.where), made.dataset)

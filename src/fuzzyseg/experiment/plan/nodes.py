@@ -113,11 +113,13 @@ class Score(Node):
     #: The fields of a person's help that the method reads.
     assisting: list[str]
     edges: EdgeScoring | None
+    #: For surface Dice.
+    tolerance: float
     #: The method's name, if it is to write DICOM segmentations.
     seg: str = ""
 
     def identity(self) -> object:
-        return self.chain, self.assisting, self.edges, self.seg
+        return self.chain, self.assisting, self.edges, self.tolerance, self.seg
 
     @property
     def upstream(self) -> list[Node]:

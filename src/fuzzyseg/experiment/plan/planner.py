@@ -44,8 +44,8 @@ from fuzzyseg.experiment.registry import ASSISTING_FIELDS, LOADED_FIELDS, PACKAG
 from fuzzyseg.storage.cache import hash_files, remembered
 from fuzzyseg.storage.layout import Results
 
-_SCORED = ("shape", "mask", "centres", "confidence", "seen", "solids", "lesions", "pedicle")
-_DRAWN = ("shape", "original", "spacing", "flow", "mask", "labels", "lesions", "pedicle")
+_SCORED = ("shape", "mask", "centres", "confidence", "seen", "unsuitable", "solids", "lesions", "pedicle")
+_DRAWN = ("shape", "original", "spacing", "unsuitable", "flow", "mask", "labels", "lesions", "pedicle")
 
 SomeNode = TypeVar("SomeNode", bound=Node)
 
@@ -181,7 +181,15 @@ class _Planner:
                 field for field in ASSISTING_FIELDS if any(field in step.reads for step in method.steps)
             ]
             seg = method.name if "seg" in design.options.write else ""
-            score = Score(rule="score", sources=scored, chain=chain, assisting=helped, edges=edges, seg=seg)
+            score = Score(
+                rule="score",
+                sources=scored,
+                chain=chain,
+                assisting=helped,
+                edges=edges,
+                tolerance=design.options.surface_tolerance,
+                seg=seg,
+            )
             scores[method.name] = self._shared(score)
             if design.options.overlays:
                 drawn = {field: writers[field] for field in _DRAWN if field in writers}

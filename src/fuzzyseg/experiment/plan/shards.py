@@ -22,7 +22,7 @@ from fuzzyseg.data.readers.legends import legend_file
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.reviews import Row, names_entry, read_seeds, seeds_by_case
 from fuzzyseg.experiment.config.sections import Config, Dataset
-from fuzzyseg.experiment.plan.entries import bucket_of, facts_of, in_half, patient_of
+from fuzzyseg.experiment.plan.entries import bucket_of, facts_of, in_part, patient_of
 from fuzzyseg.experiment.plan.keys import code_key, digest
 from fuzzyseg.experiment.plan.nodes import Load
 from fuzzyseg.experiment.plan.specs import Made, Shard, Sharded, ShardFiles
@@ -65,8 +65,10 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
     everyone = list_entries(
         **source, where=dataset.where, sequence=dataset.sequence, skipped=(skipped := Skipped())
     )
-    if not (entries := in_half(everyone, dataset.half)):
-        raise InputError(f"{origin}: no patient falls in the {dataset.half} half")
+    if not (entries := in_part(everyone, dataset)):
+        raise InputError(
+            f"{origin}: no patient falls in the {'fifths' if dataset.fifths else f'{dataset.half} half'} asked for"
+        )
     relative_folder = cache(lambda folder: os.path.relpath(folder, config.base))
 
     def place(path: str) -> str:
@@ -75,7 +77,7 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
 
     paths = [files_of(entry) for entry in entries]
     users = Counter(chain(*paths))
-    known = hash_files(list(users), (origin, dataset.where, dataset.half))
+    known = hash_files(list(users), (origin, *dataset.part))
     hashes = [[known[path][0] for path in own] for own in paths]
     # One file of annotations may serve all images.
     shared = {
@@ -131,7 +133,7 @@ def _labels(
         content for content, _ in hash_files(sorted(filter(None, legends)), ("legends", origin)).values()
     ]
     owner, key = (
-        (origin, dataset.where, dataset.half, labels),
+        (origin, *dataset.part, labels),
         (hashes, named, code_key(find_labels.__module__)),
     )
     numbers, problems = remembered("labels", owner, key, lambda: find_labels(masks, labels))
@@ -150,6 +152,7 @@ def _identity(entry: Entry, place: Callable[[str], str]) -> object:
         entry.frame,
         entry.stack,
         entry.sequence,
+        entry.weighting,
         entry.seed,
         entry.seed_z,
         entry.cluster,
@@ -175,7 +178,7 @@ def _shard_made(
     else:
         made = Made("download", f"{dataset.download}-{digest(recipe)}", dataset)
     results.save(made.key, recipe)
-    listing = results.save(digest(made.key, dataset.where, dataset.half), made)
+    listing = results.save(digest(made.key, *dataset.part), made)
     files = _MADE_SIZES.get(dataset.download or "") or dataset.count or 100
     count = shard_count(files, 0, shard_size)
     weights = files // count, files // count * _MADE_BYTES_PER_FILE, _MADE_BYTES_PER_FILE

@@ -26,7 +26,7 @@ def training_key(model: Model, data: Sequence[Listed], fold: int | None) -> str:
 def _lessons(listed: Listed, fold: int | None, folds: int) -> object:
     """What a dataset gives a model that leaves out this fold, whatever its files and cases are called."""
     if made := listed.sharded.shards[0].made:
-        return made_recipe(made.dataset), made.dataset.where, made.dataset.half, fold, folds
+        return made_recipe(made.dataset), *made.dataset.part, fold, folds
     return sorted(
         (
             hashes,

@@ -8,7 +8,7 @@ from fuzzyseg.runner.jobs import read_plan, started
 from fuzzyseg.storage.atomic import replacing
 from fuzzyseg.storage.layout import Results
 from fuzzyseg.storage.shard_file import Reader
-from fuzzyseg.training.example import Example
+from fuzzyseg.training.example import Example, Place
 
 
 def fit_model(results: Results, key: str) -> None:
@@ -23,7 +23,21 @@ def fit_model(results: Results, key: str) -> None:
             for case, record in enumerate(store.index):
                 identity, lot = patients[record["entry"]]
                 if "status" not in record and fold_of(lot, folds) != planned.fold:
-                    example = Example(store.get(case, "image"), store.get(case, "reference"), identity)
+                    place = None
+                    if record["slice_mm"] and (spacing := store.get(case, "spacing")):
+                        place = Place(
+                            f"{number}/{record['entry']}",
+                            case,
+                            record["axes"],
+                            (record["slice_mm"], *spacing),
+                        )
+                    example = Example(
+                        store.get(case, "image"),
+                        store.get(case, "reference"),
+                        identity,
+                        place,
+                        model.training.datasets[number],
+                    )
                     examples[number, record["case"]] = example
     if planned.fold is not None and not examples:
         raise InputError(f"every patient falls in one of the {folds} folds; give more patients or more folds")

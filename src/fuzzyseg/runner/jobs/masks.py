@@ -8,7 +8,7 @@ from fuzzyseg.storage.shard_file import Reader
 
 
 def publish_masks(results: Results, plan: Plan, experiment: str) -> None:
-    """A record's fields with names of the form ``folder.suffix`` are its case's files, or else its entry's."""
+    """A record's fields with names of the form ``folder.suffix`` are its case's files; after ``entry/``, its exam's."""
     with publishing(results.path / experiment, "masks") as outputs:
         for dataset, data in plan.experiments[experiment].data.items():
             for method, node in (*data.scores.items(), *data.overlays.items()):
@@ -16,12 +16,8 @@ def publish_masks(results: Results, plan: Plan, experiment: str) -> None:
                     store = Reader(results.store(node, shard))
                     for case, record in enumerate(store.index):
                         for field in filter(lambda field: "." in field, record):
-                            folder, _, suffix = field.partition(".")
-                            folder, name = (
-                                ("masks", record["row"]["entry"])
-                                if folder == "entry"
-                                else (folder, record["case"])
-                            )
+                            folder, _, suffix = field.removeprefix("entry/").partition(".")
+                            name = record["row"]["entry"] if field.startswith("entry/") else record["case"]
                             outputs.write(
                                 f"{folder}/{dataset}/{method}/{name}.{suffix}", store.get(case, field)
                             )

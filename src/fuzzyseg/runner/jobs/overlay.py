@@ -13,7 +13,8 @@ def render_shard(results: Results, node: Overlay, shard: Shard) -> None:
     inputs = Inputs(results, node, shard)
     with writing(results.store(node, shard)) as store:
         for case, loaded in enumerate(inputs.loaded.index):
-            files = {} if inputs.fault(case) else render(inputs.fields(case), node.style)
+            fields = {} if inputs.fault(case) else inputs.fields(case)
+            files = render(fields, node.style) if fields and not fields.get("unsuitable") else {}
             store.add({"case": loaded["case"], **files})
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import math
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -12,13 +14,15 @@ from fuzzyseg.data.places import message_without_places
 from fuzzyseg.data.png import encode_mask
 from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.edge_metrics import score_edge_map
-from fuzzyseg.evaluation.metrics import diagonal, hd95, overlap
+from fuzzyseg.evaluation.metrics import diagonal, match_lesions, overlap, surface_measures
+from fuzzyseg.experiment.exams import exam_row, solid_rows
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.measurements import lesion_rows
 from fuzzyseg.experiment.plan.entries import shard_entries
 from fuzzyseg.experiment.plan.nodes import Score
 from fuzzyseg.experiment.plan.specs import Shard
 from fuzzyseg.runner.jobs import on_shard
+from fuzzyseg.stages.fields import Mask
 from fuzzyseg.stages.raster import polygons
 from fuzzyseg.stages.regions import SIZES
 from fuzzyseg.storage.layout import Results
@@ -28,7 +32,7 @@ Row = dict[str, Any]
 
 
 def score_shard(results: Results, node: Score, shard: Shard) -> None:
-    """A record holds a case's row, lesions, and mask as PNG and as JSON; a volume's first also its row and files."""
+    """A record holds a case's row, lesions, and mask as PNG and as JSON; an exam's first also its row and files."""
     inputs = Inputs(results, node, shard)
     index, entries = inputs.loaded.index, cache(partial(shard_entries, results, shard))
     with writing(
@@ -39,9 +43,9 @@ def score_shard(results: Results, node: Score, shard: Shard) -> None:
                 case for case in cases if any(index[case].get(name) is not None for name in node.assisting)
             }
             is_volume = index[cases[0]].get("slice_mm") is not None
-            whole: dict[str, Any] = {} if node.edges else _score_volume(inputs, cases)
-            if is_volume or node.seg:
-                whole |= _entry_files(node, inputs, entries()[number], cases, bool(helped))
+            whole: dict[str, Any] = {}
+            if len(cases) > 1 or (node.seg and not inputs.fault(cases[0])):
+                whole = _whole_entry(node, inputs, entries()[number], cases, bool(helped))
             for case in cases:
                 # A seed on one slice decides the whole volume.
                 assisted = bool(helped) if is_volume else case in helped
@@ -52,42 +56,49 @@ def score_shard(results: Results, node: Score, shard: Shard) -> None:
                 whole = {}
 
 
-def _entry_files(
-    node: Score, inputs: Inputs, entry: Entry, cases: list[int], assisted: bool
-) -> dict[str, Any]:
-    """The masks of all of an entry's cases in one file, under ``entry.suffix``."""
-    from fuzzyseg.data.volumes import seg_file, volume_masks
-
-    if any(map(inputs.fault, cases)):
-        return {}
-    masks = [inputs.readers[node.sources["mask"]].get(case, "mask") for case in cases]
-    files = (
-        volume_masks(entry, masks, node.load.reading.plane) if inputs.loaded.get(cases[0], "slice_mm") else {}
-    )
-    record: dict[str, Any] = {}
-    try:
-        files |= seg_file(entry, masks, node.seg, assisted) if node.seg else {}
-    except InputError as error:
-        record["note"] = message_without_places(str(error), entry.files)
-    return record | {f"entry.{suffix}": content for suffix, content in files.items()}
-
-
 def _found(inputs: Inputs, case: int) -> dict[str, Any]:
-    """The method's fields. A method that failed has found nothing."""
-    return (
-        {"mask": np.zeros(inputs.loaded.get(case, "shape"), bool)}
-        if inputs.fault(case)
-        else inputs.fields(case)
+    """The method's fields, with the case's ``fault`` or None. A method that gave no answer has found nothing."""
+    if not (fault := inputs.fault(case)):
+        if not (fields := inputs.fields(case)).get("unsuitable"):
+            return fields | {"fault": None}
+        fault = {"status": "unsuitable", "message": fields["unsuitable"]}
+    return {"mask": np.zeros(inputs.loaded.get(case, "shape") or 0, bool), "fault": fault}
+
+
+def _against(
+    mask: Mask,
+    reference: Mask,
+    spacing: Sequence[float] | None,
+    tolerance: float,
+    confidences: Sequence[float | None],
+) -> tuple[Row, list[Row]]:
+    """The scores of a picture or a volume, and whether each of its lesions is a true one."""
+    matched, lesions = match_lesions(mask, reference)
+    row: Row = overlap(mask, reference) | surface_measures(mask, reference, spacing, tolerance)
+    row |= {"hd95_unit": "mm" if spacing else "px", "diagonal": diagonal(mask.shape, spacing)}
+    row |= {"reference_lesions": lesions, "true_lesions": sum(matched), "false_lesions": matched.count(False)}
+    if not lesions:
+        row |= dict.fromkeys(("dice", "iou", "hd95_unit"))
+    # A picture has one confidence for all of its lesions.
+    each = (
+        confidences
+        if len(confidences) == len(matched)
+        else [confidences[0] if confidences else None] * len(matched)
     )
+    return row, [
+        {"confidence": confidence, "true": true} for confidence, true in zip(each, matched, strict=True)
+    ]
 
 
 def _score_case(node: Score, inputs: Inputs, case: int, alone: bool, assisted: bool) -> dict[str, Any]:
-    loaded = inputs.loaded.index[case]
-    row = {"case": loaded["case"], "entry": loaded["entry"], "status": "ok"} | (inputs.fault(case) or {})
+    loaded, fields = inputs.loaded.index[case], _found(inputs, case)
+    row = {"case": loaded["case"], "entry": loaded["entry"], "status": "ok"} | (fields["fault"] or {})
     if row["status"] == "unreadable":
         return {"row": row}
-    fields, reference = _found(inputs, case), inputs.loaded.get(case, "reference")
-    mask, spacing = fields["mask"], inputs.loaded.get(case, "spacing")
+    mask, (reference, spacing) = (
+        fields["mask"],
+        (inputs.loaded.get(case, name) for name in ("reference", "spacing")),
+    )
     records = [inputs.readers[earlier].index[case] for earlier in node.chain]
     # That a volume holds a lesion says nothing of any one slice.
     row["lesion"] = bool(reference.any()) if reference is not None else loaded["lesion"] if alone else None
@@ -101,19 +112,15 @@ def _score_case(node: Score, inputs: Inputs, case: int, alone: bool, assisted: b
     for earlier, record in zip(node.chain, records, strict=True):
         row[f"seconds_{earlier.rule}"] = record.get("seconds", 0.0)
 
+    findings: list[Row] = []
     if edges := node.edges:
         row |= score_edge_map(mask, reference, fields.get("area"), *edges)
     elif reference is not None:
-        row |= overlap(mask, reference) | {
-            "hd95": hd95(mask, reference, spacing),
-            "hd95_unit": "mm" if spacing else "px",
-            "diagonal": diagonal(mask.shape, spacing),
-        }
+        scores, findings = _against(mask, reference, spacing, node.tolerance, [fields.get("confidence")])
+        row |= scores
         row |= {
             f"reference_{name}": value for name, value in zip(SIZES, loaded["reference_sizes"], strict=True)
         }
-        if not row["lesion"]:
-            row |= dict.fromkeys(("dice", "iou", "hd95_unit"))
     if row["status"] != "ok":
         return {"row": row}
 
@@ -131,39 +138,55 @@ def _score_case(node: Score, inputs: Inputs, case: int, alone: bool, assisted: b
         "m" + hashlib.sha256(repr(mask.shape).encode() + np.packbits(mask).tobytes()).hexdigest()[:16]
     )
     record = {"row": row, "lesions": lesions, "case": row["case"], "masks.png": encode_mask(mask)}
+    record["findings"] = [] if loaded["slice_mm"] else findings
     return record if edges else record | {"json": json.dumps(polygons(mask), separators=(",", ":")).encode()}
 
 
-def _score_volume(inputs: Inputs, cases: list[int]) -> dict[str, Row]:
-    first = inputs.loaded.index[cases[0]]
-    if first.get("slice_mm") is None:
-        return {}
-    in_plane = inputs.loaded.get(cases[0], "spacing")
-    spacing = in_plane and (first["slice_mm"], *in_plane)
-    slices = [_found(inputs, case) for case in cases]
-    found = np.stack([fields["mask"] for fields in slices])
-    row = {
-        "case": first["entry"],
-        # Without it, a method that failed would pass for one that found nothing.
-        "status": next((fault["status"] for fault in map(inputs.fault, cases) if fault), "ok"),
-        "slices": len(cases),
-        "lesion": first["lesion"],
-        "detected": bool(found.any()),
-    }
-    if any(fields.get("solids") is not None for fields in slices):
-        row["lesions"] = len({solid["lesion"] for fields in slices for solid in fields.get("solids") or ()})
-    row["volume_ml"] = spacing and np.count_nonzero(found) * np.prod(spacing) / 1000
-    if first["reference"] is not None:
+def _whole_entry(
+    node: Score, inputs: Inputs, entry: Entry, cases: list[int], assisted: bool
+) -> dict[str, Any]:
+    """An exam's row, and its files under ``entry/folder.suffix``."""
+    first, slices = inputs.loaded.index[cases[0]], [_found(inputs, case) for case in cases]
+    in_plane, is_volume = inputs.loaded.get(cases[0], "spacing"), first["slice_mm"] is not None
+    spacing = (first["slice_mm"], *in_plane) if is_volume and in_plane else None
+    fault = next(filter(None, (fields["fault"] for fields in slices)), None)
+    exam = {"case": first["entry"], "status": "ok", "lesion": first["lesion"]} | exam_row(
+        slices, spacing, is_volume
+    )
+    if fault:  # Without this, a method that gave no answer would pass for one that found nothing.
+        exam |= fault | dict.fromkeys(("detected", "lesions", "volume_ml", "slices_with_finding"))
+    record: dict[str, Any] = {"exam": exam} if len(cases) > 1 and not node.edges else {}
+    if record and first["reference"] is not None:
         reference = np.stack([inputs.loaded.get(case, "reference") for case in cases])
-        row["lesion"] = bool(reference.any())
-        row["reference_ml"] = spacing and np.count_nonzero(reference) * np.prod(spacing) / 1000
-        if row["lesion"]:
-            row["dice_3d"], row["hd95_3d"] = (
-                overlap(found, reference)["dice"],
-                hd95(found, reference, spacing),
+        exam["lesion"] = bool(reference.any())
+        if is_volume:
+            mask, confidences = (
+                np.stack([one["mask"] for one in slices]),
+                [one.get("confidence") for one in solid_rows(slices)],
             )
-            row["hd95_unit"] = "mm" if spacing else "px"
-    return {"volume": row}
+            scores, record["exam_findings"] = _against(mask, reference, spacing, node.tolerance, confidences)
+            exam |= scores | {
+                "reference_ml": spacing and np.count_nonzero(reference) * math.prod(spacing) / 1000
+            }
+    if fault:
+        return record
+    files = {}
+    if is_volume:
+        from fuzzyseg.report.renderings import render_volume
+
+        for case, fields in zip(cases, slices, strict=True):
+            fields |= {"original": inputs.loaded.get(case, "image"), "spacing": in_plane}
+            fields |= {name: first[name] for name in ("slice_mm", "axes")}
+        files = render_volume(entry, node.load.reading.plane, slices, exam)
+    if node.seg:
+        from fuzzyseg.data.volumes import seg_file
+
+        try:
+            seg = seg_file(entry, [fields["mask"] for fields in slices], node.seg, assisted)
+            files |= {f"masks.{suffix}": content for suffix, content in seg.items()}
+        except InputError as error:
+            record["note"] = message_without_places(str(error), entry.files)
+    return record | {f"entry/{name}": content for name, content in files.items()}
 
 
 if __name__ == "__main__":

@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from fuzzyseg.data.places import without_places
-from fuzzyseg.evaluation.cases import INTERNAL, flags_as_words
+from fuzzyseg.evaluation.cases import INTERNAL, UNANSWERED, flags_as_words
 from fuzzyseg.evaluation.formats import to_csv, to_latex, to_markdown
+from fuzzyseg.evaluation.summary import froc
 from fuzzyseg.evaluation.tables import make_tables
 from fuzzyseg.experiment.config.sections import Design
 from fuzzyseg.experiment.plan.specs import ExperimentPlan, Plan
@@ -19,6 +20,11 @@ from fuzzyseg.storage.ledger import publishing
 from fuzzyseg.storage.shard_file import Reader
 from fuzzyseg.storage.versions import Versions, library_versions
 
+_VOLUME_COLUMNS = [
+    *("dataset", "method", "case", "detected", "dice_3d", "hd95_3d", "hd95_unit"),
+    *("lesion", "lesions", "reference_ml", "slices", "status", "volume_ml"),
+]
+
 
 def publish_tables(results: Results, plan: Plan, experiment: str) -> None:
     planned = plan.experiments[experiment]
@@ -27,7 +33,17 @@ def publish_tables(results: Results, plan: Plan, experiment: str) -> None:
     cases = scores.cases
     with publishing(results.path / experiment, "tables") as outputs:
         outputs.write("cases.csv", to_csv(flags_as_words(cases.drop(columns=INTERNAL))))
-        for name, frame in (("measurements", scores.lesions), ("volumes", scores.volumes)):
+        exams = scores.exams.drop(columns=INTERNAL, errors="ignore").rename(
+            columns={"dice": "dice_3d", "hd95": "hd95_3d"}
+        )
+        volumes = exams[exams["kind"] == "volume"].filter(_VOLUME_COLUMNS)
+        curves = froc(scores.units, scores.findings)
+        for name, frame in (
+            ("measurements", scores.lesions),
+            ("exams", exams),
+            ("volumes", volumes),
+            ("froc", curves),
+        ):
             if len(frame):
                 outputs.write(f"{name}.csv", to_csv(flags_as_words(frame)))
         for table in tables:
@@ -40,9 +56,13 @@ def publish_tables(results: Results, plan: Plan, experiment: str) -> None:
             json.dumps(without_places(provenance(planned.design, scores.versions)), indent=1),
         )
         unreadable = cases[cases["status"] == "unreadable"].drop_duplicates(["dataset", "case"])
-        failed = cases[cases["status"].isin(["failed", "missing"])]
+        failed = scores.units[scores.units["status"].isin(UNANSWERED)]
         noted = cases[(cases["status"] == "ok") & cases["message"].notna()]
         digest = {
+            "exams": [
+                f"{dataset}: {method} has a finding in {found.sum():.0f} of {found.count()} exams; exams.csv has each"
+                for (dataset, method), found in exams.groupby(["dataset", "method"], sort=False)["detected"]
+            ][:12],
             "notes": {note: list(names.unique()) for note, names in noted.groupby("message")["entry"]},
             "tables": {table.name: asdict(table.shown) for table in tables},
             "unreadable": [f"{row.dataset}/{row.case}: {row.message}" for row in unreadable.itertuples()],

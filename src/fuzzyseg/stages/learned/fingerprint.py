@@ -28,6 +28,12 @@ def fingerprint(image: Image) -> Fingerprints:
     return _pack(_coefficients(image)[None])
 
 
+def is_telling(image: Image) -> bool:
+    """Slices of air, or of the top of a head, look the same in everybody."""
+    thumbnail = resample(image, BAND)
+    return bool(np.mean(thumbnail > max(thumbnail.max() / 8, 8)) > 0.12)
+
+
 def is_known(image: Image, earlier: Fingerprints | None, known: Fingerprints) -> bool:
     """Whether the image is among the known ones, as it is or as it was before its margins were erased."""
     own = [fingerprint(image), *([] if earlier is None else [earlier])]

@@ -8,17 +8,17 @@ from typing import Any
 from fuzzyseg.errors import InputError
 
 
-def open_session(model: str | Path, wanted_format: str) -> Any:
-    """Open a model file of the given format, or reuse its session if the file has not changed since."""
+def open_session(model: str | Path, *formats: str) -> Any:
+    """Open a model file of one of these formats, or reuse its session if the file has not changed since."""
     try:
         status = Path(model).stat()
     except OSError as error:
         raise InputError(f"{model}: cannot read the model: {error.strerror}") from error
-    return _open(str(model), wanted_format, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return _open(str(model), formats, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
 @lru_cache(maxsize=8)
-def _open(model: str, wanted_format: str, *_version: int) -> Any:
+def _open(model: str, formats: tuple[str, ...], *_version: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -30,8 +30,8 @@ def _open(model: str, wanted_format: str, *_version: int) -> Any:
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise InputError(f"{model}: not a readable ONNX model: {error}") from error
     stated = session.get_modelmeta().custom_metadata_map.get("format", "not stated")
-    if stated != wanted_format:
+    if stated not in formats:
         raise InputError(
-            f"{model}: this stage runs models of format '{wanted_format}', and this one's is '{stated}'"
+            f"{model}: this stage runs models of format '{' or '.join(formats)}', and this one's is '{stated}'"
         )
     return session

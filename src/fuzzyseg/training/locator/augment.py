@@ -27,6 +27,31 @@ def prepare(image: Image, reference: Mask, side: int) -> Scan:
     return Scan(*(resample(crop(layer, box), 2 * side) for layer in (image, reference * np.uint8(255))))
 
 
+def reframed(scan: Scan) -> Scan:
+    """Without the black margins that an edit has left."""
+    box = content_box(scan.image)
+    return Scan(*(resample(crop(layer, box), len(layer)) for layer in scan))
+
+
+def moved(rng: Generator, scan: Scan, to: Floats, scale: float, tilt: float) -> Scan:
+    """The scan with its lesion scaled, tilted, perhaps mirrored, and centred on a point."""
+    left, top, width, height = cv2.boundingRect(scan.mask)
+    linear = cv2.getRotationMatrix2D((0, 0), rng.uniform(-tilt, tilt), scale)[:, :2] * (
+        rng.choice((-1, 1)),
+        1,
+    )
+    motion = np.column_stack([linear, to - linear @ (left + width / 2, top + height / 2)])
+    return Scan(
+        cv2.warpAffine(scan.image, motion, scan.image.shape, borderMode=cv2.BORDER_REFLECT),
+        cv2.warpAffine(scan.mask, motion, scan.mask.shape),
+    )
+
+
+def coarsened(image: Image, rows: float, columns: float) -> Image:
+    """As if it had been acquired with so many pixels."""
+    return cv2.resize(cv2.resize(image, (int(columns), int(rows)), interpolation=cv2.INTER_AREA), image.shape)
+
+
 def pick(rng: Generator, scans: Sequence[Scan]) -> Scan:
     return scans[int(rng.integers(len(scans)))]
 

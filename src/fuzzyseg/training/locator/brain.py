@@ -8,41 +8,86 @@ from numpy.random import Generator
 
 from fuzzyseg.data.phantoms.scenes import smooth_field
 from fuzzyseg.stages.fields import Image
+from fuzzyseg.stages.raster import dilate, erode, largest_region, resize
 from fuzzyseg.training.locator import augment
 from fuzzyseg.training.locator.augment import Scan, to_grey
 from fuzzyseg.training.locator.grafts import Grafts
+from fuzzyseg.training.locator.heads import Head, Heads, enhanced, implant
 
-#: The shares of views with the tumour grafted over, and with the tumour grafted onto another slice.
+#: The shares of views of a whole head, as it is and with a tumour put into it.
+HEALTHY, IMPLANTED = 0.25, 0.13
+#: The shares of views without the skull, and of tumour slices that are made as coarse as a volume's.
+STRIPPED, COARSE = 0.12, 0.3
+#: Of the other views, the shares with the tumour grafted over, and with the tumour grafted onto another slice.
 HEALED = 0.17
 MOVED = 0.17
 #: The share in which a tumour in the middle of the head is shrunk.
 SHRUNK = 0.22
 #: The shares with healthy tissue ringed by fluid, and with the tissue contrast of another sequence.
-RINGED = 0.08
+RINGED = 0.04
 CONTRASTED = 0.25
 
 
 class BrainViews:
     """Call it for a random view and its mask."""
 
-    def __init__(self, scans: Sequence[Scan], rng: Generator) -> None:
+    def __init__(self, scans: Sequence[Scan], rng: Generator, heads: Sequence[Head] = ()) -> None:
         self.rng = rng
         self.scans = scans
         self.grafts = Grafts(scans)
+        self.heads = Heads(heads, rng, len(scans[0].image)) if heads else None
+        greys = [_brain_grey(scan.image) for scan in scans]
+        # Out of its place, a tumour that has the brain's own grey could not be seen.
+        self.donors = [
+            (scan, grey)
+            for scan, grey in zip(scans, greys, strict=True)
+            if scan.mask.any() and np.abs(scan.image[scan.mask > 127] / grey - 1).mean() > 0.17
+        ]
 
-    def __call__(self) -> Scan:
+    def _of_head(self, heads: Heads, with_tumour: bool) -> Scan:
         rng = self.rng
-        index, kind = int(rng.integers(len(self.scans))), rng.random()
+        stripped = rng.random() < STRIPPED
+        cut = heads.cut(through_brain=with_tumour or stripped)
+        if rng.random() < 0.4:
+            cut = enhanced(rng, cut)
+        scan = Scan(cut.image, np.zeros_like(cut.image))
+        if self.donors and (with_tumour or rng.random() < 0.1):
+            donor, grey = self.donors[rng.integers(len(self.donors))]
+            if not with_tumour:  # The same seam, around tissue that is no tumour.
+                flat = grey * (1 + 0.05 * smooth_field(rng, len(donor.image), 40))
+                donor = Scan(to_grey(flat), donor.mask)
+            implanted = implant(rng, cut, donor, grey)
+            scan = Scan(implanted.image, implanted.mask if with_tumour else scan.mask)
+        return _stripped(scan, cut.brain) if stripped else scan
+
+    def _of_slice(self, hinted: bool) -> Scan:
+        rng = self.rng
+        index, kind = int(rng.integers(len(self.scans))), rng.uniform(HEALED * hinted, 1)
         scan, matches = self.scans[index], self.grafts.matches[index]
         if matches and kind < HEALED + MOVED:
             edit = self.grafts.heal if kind < HEALED else self.grafts.move
             scan = edit(index, matches[rng.integers(len(matches))])
         elif kind > 1 - SHRUNK:
             scan = _shrink_gland(rng, scan)
-        if rng.random() < RINGED:
+        if rng.random() < STRIPPED:
+            scan = _stripped(scan, brain_in(scan))
+        elif rng.random() < RINGED:
             scan = _ring(rng, scan)
         if rng.random() < CONTRASTED:
             scan = _part_tissues(rng, scan)
+        if rng.random() < COARSE:
+            pixels = rng.uniform(75, 130) * rng.permutation([1, rng.choice((1, 1, 0.6))])
+            scan = Scan(augment.coarsened(scan.image, *pixels), scan.mask)
+        return scan
+
+    def __call__(self, hinted: bool = False) -> Scan:
+        """A view that is to be ``hinted`` mostly has a tumour."""
+        rng = self.rng
+        kind = rng.uniform(HEALTHY * hinted, 1)
+        if self.heads and kind < HEALTHY + IMPLANTED:
+            scan = self._of_head(self.heads, with_tumour=kind >= HEALTHY)
+        else:
+            scan = self._of_slice(hinted)
         scan = augment.frame(rng, scan, close_up=rng.random() < 0.45, tilt=30, border=cv2.BORDER_CONSTANT)
         if rng.random() < 0.1:
             turns = int(rng.integers(1, 4))
@@ -66,6 +111,20 @@ def _brain_grey(image: Image) -> float:
     """The grey level of brain tissue, which fills most of the middle of a slice."""
     side = len(image)
     return float(np.percentile(image[side // 5 : 5 * side // 8 : 4, side // 4 : 3 * side // 4 : 4], 58)) + 1
+
+
+def brain_in(scan: Scan) -> Image:
+    """Roughly, from 0 to 255, and with the tumour."""
+    image, tumour = resize(scan.image, (80, 80)), resize(scan.mask, (80, 80)) > 0
+    grey = _brain_grey(image)
+    core = largest_region(erode((image > 0.6 * grey) & (image < 1.4 * grey) | tumour, 2))
+    brain = largest_region(erode(dilate(core, 6), 4) | tumour)
+    return resize(brain.view(np.uint8) * np.uint8(255), scan.image.shape)
+
+
+def _stripped(scan: Scan, brain: Image) -> Scan:
+    inside = cv2.max(brain, scan.mask) > 127
+    return augment.reframed(Scan(scan.image * inside, scan.mask)) if inside.mean() > 0.05 else scan
 
 
 def _shrink_gland(rng: Generator, scan: Scan) -> Scan:

@@ -14,16 +14,22 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import fx, nn
 
 from fuzzyseg.errors import InputError
-from fuzzyseg.stages.locate import FORMAT
-from fuzzyseg.training.locator.network import Network
+from fuzzyseg.stages.learned.hints import STRIDE
+from fuzzyseg.stages.locate import FORMATS
+from fuzzyseg.training.locator.network import Mean, Network
 
 PLAIN = {
     nn.ReLU: "Relu",
     nn.Sigmoid: "Sigmoid",
-    nn.AdaptiveAvgPool2d: "GlobalAveragePool",
+    Mean: "GlobalAveragePool",
     operator.add: "Add",
     operator.mul: "Mul",
 }
+
+
+class _Tracer(fx.Tracer):
+    def is_leaf_module(self, layer: nn.Module, name: str) -> bool:
+        return isinstance(layer, nn.Conv2d | Mean) or super().is_leaf_module(layer, name)
 
 
 class _Graph:
@@ -68,24 +74,30 @@ class _Graph:
 
 def write_model(network: Network, side: int, out: Path, facts: dict[str, str]) -> None:
     """Write the network for views of this side, with the facts as its metadata."""
+    shapes = {"view": [1, 1, side, side], "hints": [1, 3, side // STRIDE, side // STRIDE]}
+    write_graph(network, shapes, [1, 1, side // 2, side // 2], out, {**facts, "format": FORMATS[-1]})
+
+
+def write_graph(
+    network: nn.Module, inputs: dict[str, list[int]], output: list[int], out: Path, facts: dict[str, str]
+) -> None:
+    """``inputs`` and ``output`` are shapes."""
     graph = _Graph()
-    _, *steps, result = fx.symbolic_trace(network.eval()).graph.nodes
+    *steps, result = list(_Tracer().trace(network.eval()).nodes)[len(inputs) :]
     for step in steps:
         sources = [source.name for source in step.args]
         if step.op == "call_module":
             graph.layer(step.target, network.get_submodule(step.target), sources[0], step.name)
         else:
             graph.add(PLAIN[step.target], sources, step.name)
-    view = helper.make_tensor_value_info("view", TensorProto.FLOAT, [1, 1, side, side])
-    logits = helper.make_tensor_value_info(
-        result.args[0].name, TensorProto.FLOAT, [1, 1, side // 2, side // 2]
-    )
+    given = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in inputs.items()]
+    logits = helper.make_tensor_value_info(result.args[0].name, TensorProto.FLOAT, output)
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "locator", [view], [logits], graph.constants),
+        helper.make_graph(graph.nodes, "locator", given, [logits], graph.constants),
         opset_imports=[helper.make_opsetid("", 17)],
         ir_version=8,
     )
-    helper.set_model_props(model, {**facts, "format": FORMAT})
+    helper.set_model_props(model, facts)
     out.write_bytes(model.SerializeToString())
 
 
@@ -103,7 +115,8 @@ def read_network(model: str) -> Network:
     }
     network = Network()
     for name, values in network.state_dict().items():
-        if not values.is_floating_point():
+        # The first format took no hints.
+        if not values.is_floating_point() or (name.startswith("hinting") and name not in constants):
             continue
         if name not in constants or tuple(constants[name].dims) != values.shape:
             raise InputError(f"{model}: cannot be fine-tuned, as it holds another network (layer {name})")

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
-from fuzzyseg.stages.fields import Image
+from fuzzyseg.training.locator.clicks import Clicker
 from fuzzyseg.training.locator.network import Network
 
 WEIGHT_DECAY = 0.05
@@ -36,14 +35,14 @@ def lesion_loss(logits: Tensor, truth: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, truth) + per_view.mean()
 
 
-def fit(
-    network: Network, draw: Callable[[], tuple[Image, Image]], steps: int, batch: int, rate: float
-) -> None:
-    """Train in place on views and masks (0 to 255) from ``draw``, with AdamW on a cosine schedule."""
+def fit(network: Network, lessons: Clicker, steps: int, rate: float) -> None:
+    """Train in place, with AdamW on a cosine schedule."""
     on_gpu = torch.cuda.is_available()
     device = "cuda" if on_gpu else "cpu"
-    # On a processor without matrix instructions, bfloat16 is slower than float32.
-    halved = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_amx_tile_supported()
+    # On a processor without instructions for it, bfloat16 is slower than float32.
+    halved = (
+        torch.cuda.is_bf16_supported() if on_gpu else torch.cpu.get_capabilities().get("avx512_bf16", False)
+    )
     network.to(device, memory_format=torch.channels_last).train()
     learned = [weights for weights in network.parameters() if weights.requires_grad]
     groups = [
@@ -53,25 +52,25 @@ def fit(
     current_rate = torch.tensor(0.0, device=device)
     optimiser = torch.optim.AdamW(groups, lr=current_rate, betas=(0.9, 0.99), fused=True, capturable=on_gpu)
 
-    def next_batch() -> Tensor:
-        return torch.from_numpy(np.array([draw() for _ in range(batch)]))
-
-    pairs = next_batch().to(device)
+    pairs, hints = (torch.from_numpy(part).to(device) for part in lessons.next_batch())
+    answers = torch.zeros_like(pairs[:, :1, ::2, ::2], dtype=torch.float32)
 
     def update() -> None:
         optimiser.zero_grad()
         with torch.autocast(device, torch.bfloat16, enabled=halved, cache_enabled=False):
-            logits = network(pairs[:, :1].float())
+            logits = network(pairs[:, :1].float(), hints)
+        answers.copy_(logits.detach())
         lesion_loss(logits, pairs[:, 1:] / 255).backward()
         nn.utils.clip_grad_norm_(learned, 2.0)
         optimiser.step()
 
     step = _recorded(update) if on_gpu else update
-    for done in trange(steps, desc="training", mininterval=10, disable=None):
+    for done in trange(steps, desc="training", mininterval=30, disable=steps < 100):
         warmed = min(1, (done + 1) / (0.05 * steps))
         current_rate.fill_(rate * warmed * (1 + math.cos(math.pi * done / steps)) / 2)
         step()
-        pairs.copy_(next_batch())
+        for held, part in zip((pairs, hints), lessons.next_batch(answers.cpu().numpy()), strict=True):
+            held.copy_(torch.from_numpy(part))
     network.cpu().eval()
 
 

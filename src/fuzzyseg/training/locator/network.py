@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from itertools import pairwise
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -22,8 +23,26 @@ FROZEN_STAGES = 2
 SKIP = 0.1
 
 
+class Strided(nn.Conv2d):
+    """On a processor, its gradient takes ten times as long in bfloat16 as in float32."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not (features.is_cpu and features.requires_grad):
+            return super().forward(features)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float()).to(features.dtype)
+
+
+class Mean(nn.AdaptiveAvgPool2d):
+    """Its gradient keeps the channels last, where adding it to another is quick."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.permute(0, 2, 3, 1).mean((1, 2))[..., None, None]
+
+
 def _convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+    kind = Strided if min(stride, groups) > 1 else nn.Conv2d
+    return kind(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
 
 
 def _unit(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
@@ -37,7 +56,7 @@ class Excitation(nn.Module):
 
     def __init__(self, channels: int, squeezed: int) -> None:
         super().__init__()
-        self.pool = nn.AdaptiveAvgPool2d(1)
+        self.pool = Mean(1)
         self.conv_reduce = nn.Conv2d(channels, squeezed, 1)
         self.act = nn.SiLU()
         self.conv_expand = nn.Conv2d(squeezed, channels, 1)
@@ -72,8 +91,8 @@ class Block(nn.Sequential):
         return features + change
 
 
-class Network(nn.Module):
-    """From square grey views, their side a multiple of 32, to lesion logits at half their resolution."""
+class Encoder(nn.Module):
+    """The layers that ImageNet's weights fill."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -88,6 +107,24 @@ class Network(nn.Module):
             rest = [Block(outputs, outputs, kernel, 1, widen=True) for _ in range(count - 1)]
             self.blocks.append(nn.Sequential(first, *rest))
             inputs = outputs
+
+    def stem(self, view: Tensor) -> Tensor:
+        return self.act(self.bn1(self.conv_stem(self.standardise(view))))
+
+
+SomeEncoder = TypeVar("SomeEncoder", bound=Encoder)
+
+
+class Network(Encoder):
+    """From square grey views (their side a multiple of 32) and hints to lesion logits at half the resolution."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Hints join after the frozen stages. Without biases, no hint adds nothing.
+        self.hinting = nn.Sequential(
+            _convolution(3, 8, 3), nn.ReLU(), _convolution(8, STAGES[FROZEN_STAGES - 1][0])
+        )
+        nn.init.normal_(self.hinting[2].weight, std=4)
         widths = list(TAPS.values())
         self.lateral = nn.ModuleList(_unit(STAGES[stage][0], width, 1) for stage, width in TAPS.items())
         self.merge = nn.ModuleList(
@@ -105,11 +142,12 @@ class Network(nn.Module):
         for frozen in (self.conv_stem, self.bn1, self.blocks[:FROZEN_STAGES], *wide):
             frozen.requires_grad_(False)
 
-    def forward(self, view: Tensor) -> Tensor:
-        features = self.act(self.bn1(self.conv_stem(self.standardise(view))))
-        stages = []
-        for stage in self.blocks:
+    def forward(self, view: Tensor, hints: Tensor) -> Tensor:
+        features, stages = self.stem(view), []
+        for number, stage in enumerate(self.blocks, 1):
             features = stage(features)
+            if number == FROZEN_STAGES:
+                features = features + self.hinting(hints)
             stages.append(features)
         features, *finer = (lateral(stages[stage]) for lateral, stage in zip(self.lateral, TAPS, strict=True))
         for merge, detail in zip(self.merge, finer, strict=True):
@@ -117,8 +155,8 @@ class Network(nn.Module):
         return self.head(features)
 
 
-def pretrained() -> Network:
-    """A network with ImageNet weights in its encoder, downloaded on first use."""
+def pretrained(network: SomeEncoder) -> SomeEncoder:
+    """Give a network ImageNet's weights, which are downloaded on first use."""
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
 
@@ -130,6 +168,5 @@ def pretrained() -> Network:
             "to train offline, set 'start' to a shipped model"
         ) from error
     weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)
-    network = Network()
     network.load_state_dict(weights, strict=False)
     return network

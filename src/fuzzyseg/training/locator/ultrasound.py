@@ -13,9 +13,11 @@ from fuzzyseg.training.locator import augment
 from fuzzyseg.training.locator.augment import Scan, pick, to_grey
 
 #: The shares of views that show real tissue without a lesion, a drawn cyst, and a convex probe's fan.
-LESION_FREE = 0.2
+LESION_FREE = 0.25
 DRAWN = 0.15
 FAN = 0.2
+#: The share with a real lesion in other tissue, at any size and depth, so that no tissue comes to mean healthy.
+TRANSPLANTED = 0.12
 
 
 class UltrasoundViews:
@@ -29,11 +31,16 @@ class UltrasoundViews:
         # Whole normal scans are scarce, and the more telling kind, so they make up about half.
         self.healthy = beside + normal * max(1, len(beside) // max(len(normal), 20))
 
-    def __call__(self) -> Scan:
+    def __call__(self, hinted: bool = False) -> Scan:
+        """A view that is to be ``hinted`` has a lesion, and often one that only the hint gives away."""
         rng = self.rng
         kind = rng.random() if self.healthy else 1
         drawn = kind < DRAWN
         scan = pick(rng, self.healthy if kind < DRAWN + LESION_FREE else self.lesions)
+        if not drawn and kind < DRAWN + LESION_FREE + TRANSPLANTED and (hinted or scan.mask.any()):
+            scan = _transplant(rng, pick(rng, self.healthy), pick(rng, self.lesions))
+        if hinted and scan.mask.any() and rng.random() < 0.5:
+            scan = _refill(rng, scan, pick(rng, self.healthy or self.lesions).image)
         if scan.mask.any() and rng.random() < 0.15:
             scan = _mirror_margin(rng, scan)
         fan = rng.random() < (0.7 if drawn else FAN)
@@ -87,6 +94,42 @@ def _drain(rng: Generator, scan: Scan) -> Scan:
     """Darken a real lesion towards the anechoic inside of a cyst."""
     inside = cv2.GaussianBlur(scan.mask, (0, 0), rng.uniform(0.6, 1.5)).astype(np.float32) / 255
     return Scan(to_grey(scan.image * (1 - rng.uniform(0.3, 0.95) * inside**2)), scan.mask)
+
+
+def _transplant(rng: Generator, host: Scan, donor: Scan) -> Scan:
+    """The lesion comes with its wall and with what it casts below."""
+    side = len(host.image)
+    size = max(cv2.boundingRect(donor.mask)[2:]) / side
+    scale = np.clip(log_uniform(rng, 0.12, 0.7) / size, 0.5, 1.8)
+    image, mask = augment.moved(rng, donor, side * rng.uniform((0.25, 0.22), (0.75, 0.65)), scale, 10)
+    margin = int(side * rng.uniform(0.02, 0.06)) + 1
+    below = np.ones((int(side * size * scale * rng.uniform(0, 0.8)) + 1, 1), np.uint8)
+    covered = cv2.dilate(
+        cv2.dilate(mask, below, anchor=(0, len(below) - 1)), np.ones((2 * margin,) * 2, np.uint8)
+    )
+    weight = cv2.blur(covered.astype(np.float32), (2 * margin,) * 2) / 255
+    seam = ((weight > 0.1) & (weight < 0.9)).view(np.uint8)
+    gain = np.clip((cv2.mean(host.image, seam)[0] + 1) / (cv2.mean(image, seam)[0] + 1), 0.7, 1.6)
+    return Scan(cv2.blendLinear(host.image, cv2.convertScaleAbs(image, alpha=gain), 1 - weight, weight), mask)
+
+
+def _refill(rng: Generator, scan: Scan, tissue: Image) -> Scan:
+    """Make a lesion solid, as bright as its surroundings or more, and perhaps give it a dark halo."""
+    side, values = len(tissue), scan.image.astype(np.float32)
+    inside = cv2.blur(scan.mask.astype(np.float32), (5, 5)) / 255
+    around = cv2.mean(scan.image, cv2.subtract(cv2.dilate(scan.mask, None, iterations=12), scan.mask))[0] + 5
+    texture = np.roll(tissue, side // 4, 0).astype(np.float32) + 3
+    texture /= cv2.blur(texture, (int(rng.integers(7, 30)),) * 2)
+    filling = (
+        texture
+        * around
+        * log_uniform(rng, 0.55, 1.5)
+        * np.exp(rng.uniform(0, 0.3) * smooth_field(rng, side, 12))
+    )
+    values += rng.uniform(0.6, 1) * inside * (filling - values)
+    edge = cv2.blur(inside, (int(rng.integers(3, 12)),) * 2)
+    halo = 4 * edge * (1 - edge) * np.clip(0.7 + 0.5 * smooth_field(rng, side, 8), 0, 1)
+    return Scan(to_grey(values * (1 - rng.uniform(0, 0.7) * halo)), scan.mask)
 
 
 def _polar(side: int, origin: Floats) -> tuple[Floats, Floats]:

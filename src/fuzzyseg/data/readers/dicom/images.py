@@ -1,5 +1,6 @@
 """Read a DICOM file or series as a scan."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -59,6 +60,7 @@ def read(files: Sequence[str], stack: int | None) -> Scan:
         scan.lossy |= first.get("LossyImageCompression") == "01"
         scan.modality = str(first.get("Modality") or "")
         scan.sliced = scan.modality in SLICED_MODALITIES and not any(map(_is_screen_capture, datasets))
+        scan.weighting = _weighting(frames[0]) if scan.modality == "MR" else ""
         _set_sizes(scan, frames[0])
         return scan
 
@@ -91,6 +93,20 @@ def _set_sizes(scan: Scan, frame: Frame) -> None:
         scan.spacing = spacings[0] if alike else None
         if len(views) > 1:
             scan.views = [(box, spacing) for (box, _), spacing in zip(views, spacings, strict=True)]
+
+
+def _weighting(frame: Frame) -> str:
+    """Only what a header says plainly. Converters fill in echo times, so those alone are no evidence."""
+    stated = f"{frame.dataset.get('SeriesDescription')} {frame.get('MRImageFrameTypeSequence', 'AcquisitionContrast')}"
+    for name, pattern in (
+        ("t1", "t1|mp.?rage|spgr"),
+        ("flair", "flair|fluid"),
+        ("t2", r"t2(?!\d)"),
+        ("dwi", "dwi|diffusion"),
+    ):
+        if re.search(rf"(?i)(?<![a-z])(?:{pattern})", stated):
+            return name
+    return ""
 
 
 def _is_screen_capture(dataset: Dataset) -> bool:
