@@ -36,6 +36,7 @@ from fuzzyseg.training.locator.export import amend_model
 from fuzzyseg.training.locator.heads import Heads
 
 ULTRASOUND, BRAIN = ("busi", "breast", "muscle", "mmotu"), ("cheng", "cheng-more", "brain-normal")
+HEADS = ("heads", "heads-clinical")
 #: The shares of missed lesions and of false alarms that weigh the same.
 ALLOWED = {"cyst": (0.044, 0.15), "brain": (0.03, 0.05), "exam": (0.1, 0.03)}
 CREDITS = {
@@ -140,7 +141,7 @@ def exams(data, model):
     """Each kept-back head as it is, with a tumour, stripped with a glioma, and the first two in 6 mm slices."""
     slices, rng, rows = pictures(data, "cheng"), np.random.default_rng(0), []
     slices = slices[[case.reference.mean() > 0.005 for case in slices.case]]
-    for name in ("heads", "heads-clinical"):
+    for name in HEADS:
         for entry, head in heads(data, name):
             own = slices[slices.half == half_of(entry.lot)]
             donors = [part.iloc[rng.integers(len(part))].case for part in (own, own[own.type == "glioma"])]
@@ -203,7 +204,8 @@ def brain(data, models):
         ~volumes.lesion & (volumes.dataset == "heads-clinical")
     ]
     facts["validation"] += "; " + report("Heads; the tumours are synthetic", groups)
-    return facts, [case.image for case in cases.case]
+    cuts = (case.image for name in HEADS for entry in entries(data, name) for case in read_cases(entry))
+    return facts, [*(case.image for case in cases.case), *filter(fingerprint.is_telling, cuts)]
 
 
 def kinds(data, models):
@@ -213,11 +215,7 @@ def kinds(data, models):
         "T1 slices": ("t1", [[case.image] for case in pictures(data, *BRAIN).case]),
         "T1 heads": (
             "t1",
-            [
-                [case.image for case in read_cases(entry)]
-                for name in ("heads", "heads-clinical")
-                for entry in entries(data, name)
-            ],
+            [[case.image for case in read_cases(entry)] for name in HEADS for entry in entries(data, name)],
         ),
     }
     scans |= {
