@@ -4,10 +4,14 @@ from workbench import ROOT, study
 from fuzzyseg.commands.methods import reference
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.methods import presets
-from fuzzyseg.experiment.config.sections import read_config
+from fuzzyseg.experiment.config.sections import check_config, read_values
 from fuzzyseg.experiment.registry import ALGORITHMS
 
 RUNS = "datasets: {d: {folder: scans}}\nexperiments: {e: {datasets: [d], methods: [m]}}\n"
+
+
+def read_config(path):
+    return check_config(read_values(path), path, path.parent)
 
 
 def read(folder, text):

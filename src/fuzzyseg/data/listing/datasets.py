@@ -13,8 +13,8 @@ from fuzzyseg.data.listing.sequences import choose_sequences
 from fuzzyseg.data.listing.sheets import read_sheet
 from fuzzyseg.data.listing.skipped import Skipped
 from fuzzyseg.data.listing.sources import Source, complete
-from fuzzyseg.data.readers.formats import SUPPORTED, kind_of
-from fuzzyseg.data.scan import Header, unsupported
+from fuzzyseg.data.readers.formats import kind_of, unknown_format
+from fuzzyseg.data.scan import Header
 from fuzzyseg.errors import InputError, suggest
 
 _SHOWN_VALUES = 12
@@ -87,10 +87,8 @@ def entries_from_paths(
         for path in files:
             skipped.pop(path, None)
         if not add(root, files, named=True):
-            unknown = f"its format, which is not {SUPPORTED},"
             problems += [
-                f"{p}: {skipped.get(p, 'no scan')}" if files[p] else str(unsupported(p, unknown))
-                for p in files
+                f"{p}: {skipped.get(p, 'no scan')}" if files[p] else str(unknown_format(p)) for p in files
             ]
     sources = list(found.values())
     for source in sources:

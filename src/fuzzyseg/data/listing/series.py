@@ -9,7 +9,14 @@ from pydicom import Dataset
 from pydicom.uid import UID
 
 from fuzzyseg.data.patients import lot_of, stand_in
-from fuzzyseg.data.readers.dicom.frames import SLICED_MODALITIES, Frame, frame_count, privately, read_header
+from fuzzyseg.data.readers.dicom.frames import (
+    MASK_MODALITIES,
+    SLICED_MODALITIES,
+    Frame,
+    frame_count,
+    privately,
+    read_header,
+)
 from fuzzyseg.data.readers.dicom.images import is_mosaic
 from fuzzyseg.data.readers.dicom.stacks import Slice, slice_of, sort_into_stacks, stacks_in
 from fuzzyseg.data.scan import Header, check_size
@@ -25,7 +32,7 @@ def describe(paths: Sequence[str], masks: Collection[str] = ()) -> list[Header]:
     for index, path in enumerate(paths):
         with suppress(InputError), privately(path):
             dataset = read_header(path)
-            if dataset.get("Modality") in ("SEG", "RTSTRUCT"):
+            if dataset.get("Modality") in MASK_MODALITIES:
                 headers[index], references[index] = Header(marks=[]), _references(dataset)
             elif not _is_image(dataset):
                 headers[index] = Header(skipped="a DICOM file that is no image, such as a report or an index")

@@ -120,4 +120,8 @@ def read_scan(
         from fuzzyseg.data.readers import dicom
 
         return dicom.read(files, stack)
-    raise unsupported(path, f"its format, which is not {SUPPORTED},")
+    raise unknown_format(path)
+
+
+def unknown_format(path: str) -> InputError:
+    return unsupported(path, f"its format, which is not {SUPPORTED},")

@@ -175,10 +175,6 @@ class Design:
     other_datasets: list[str]
 
 
-def read_config(path: Path) -> Config:
-    return check_config(read_values(path), path.absolute(), path.absolute().parent)
-
-
 def read_values(path: Path) -> Any:
     path = path.absolute()
     try:

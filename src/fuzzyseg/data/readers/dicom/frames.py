@@ -14,6 +14,7 @@ from fuzzyseg.data.scan import reading
 from fuzzyseg.stages.fields import Spacing
 
 SLICED_MODALITIES = ("MR", "CT", "PT")
+MASK_MODALITIES = ("SEG", "RTSTRUCT")
 #: Scanners round each slice's direction anew.
 SAME_DIRECTION = 1e-3
 

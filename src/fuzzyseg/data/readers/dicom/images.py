@@ -9,6 +9,7 @@ from pydicom import Dataset, dcmread
 
 from fuzzyseg.data.geometry import LPS_TO_RAS, Grid
 from fuzzyseg.data.readers.dicom.frames import (
+    MASK_MODALITIES,
     SLICED_MODALITIES,
     Frame,
     frame_count,
@@ -30,7 +31,7 @@ def read(files: Sequence[str], stack: int | None) -> Scan:
     for path in files:
         with privately(path):
             dataset = dcmread(path, defer_size="4 MB", force=True)
-            if dataset.get("Modality") in ("SEG", "RTSTRUCT"):
+            if dataset.get("Modality") in MASK_MODALITIES:
                 raise InputError(f"{path}: it is a mask, not a scan")
             if not dataset.get("Rows") or not any(keyword in dataset for keyword in PIXEL_KEYWORDS):
                 raise InputError(f"{path}: the DICOM file has no pixel data; it is truncated or not an image")
