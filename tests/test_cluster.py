@@ -10,6 +10,8 @@ from workbench import outcome
 pytestmark = pytest.mark.cluster
 QUICK_POLLING = ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "2"]
 QUICK_POLLING += ["--seconds-between-status-checks", "1"]
+# A job that is killed as it writes leaves a hidden, partial file.
+LOADED = "cluster/.fuzzyseg/stages/load/[!.]*.shard"
 
 
 def queue(states, columns):
@@ -23,7 +25,7 @@ def test_the_demo_on_two_nodes_outlives_a_killed_submission_and_equals_a_local_r
     fuzzyseg = install(tmp_path / "env", build_wheel(tmp_path / "wheel"))
     site = ["--profile", "slurm", "--account", "lab", "--partition", "main", *QUICK_POLLING]
     with subprocess.Popen([fuzzyseg, "demo", "--out", "cluster", *site], cwd=tmp_path) as run:
-        while run.poll() is None and not list(tmp_path.glob("cluster/.fuzzyseg/stages/load/*.shard")):
+        while run.poll() is None and not list(tmp_path.glob(LOADED)):
             time.sleep(0.1)
         killed = queue("running", "%i")[0][0]
         subprocess.run(["scancel", "--signal", "KILL", "--full", killed], check=True)
@@ -36,7 +38,7 @@ def test_the_demo_on_two_nodes_outlives_a_killed_submission_and_equals_a_local_r
 
     submitted = {job: rest for job, *rest in queue("all", "%i %T %a %P %N")}
     assert submitted.pop(killed)[0] != "COMPLETED"
-    shards = list(tmp_path.glob("cluster/.fuzzyseg/stages/load/*.shard"))
+    shards = list(tmp_path.glob(LOADED))
     assert [rest[:3] for rest in submitted.values()] == [["COMPLETED", "lab", "main"]] * len(shards)
     assert {rest[3] for rest in submitted.values()} == {"node1", "node2"}
     assert len(list(tmp_path.glob("cluster/logs/slurm/**/*.log"))) == len(shards) + 1
