@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from fuzzyseg.api import changed_preset
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.patients import fold_of, half_of
+from fuzzyseg.experiment.choice import changed_preset
 from fuzzyseg.experiment.exams import solid_rows
 from fuzzyseg.experiment.fields import loaded_fields
 from fuzzyseg.experiment.steps import run_steps

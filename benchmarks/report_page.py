@@ -17,7 +17,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from fuzzyseg.data.phantoms.cohorts import phantom
-from fuzzyseg.data.png import encode_flat, encode_mask
+from fuzzyseg.data.png import encode_mask, encode_png
 from fuzzyseg.stages.raster import shrink
 
 DISTINCT, SIDE, REPEATS = 50, 96, 5
@@ -30,7 +30,7 @@ experiments: {large: {datasets: [wrists], methods: [cyst-fcm, cyst-art2, cyst-pc
 def write_cohort(folder, cases):
     folder.mkdir(parents=True, exist_ok=True)
     drawn = [phantom("wrist", number) for number in range(DISTINCT)]
-    files = [(encode_flat(shrink(p.image, SIDE)), encode_mask(shrink(p.mask, SIDE))) for p in drawn]
+    files = [(encode_png(shrink(p.image, SIDE)), encode_mask(shrink(p.mask, SIDE))) for p in drawn]
     rows = ["image,mask"]
     for number in range(cases):
         names = f"wrist-{number:06}.png", f"wrist-{number:06}_mask.png"

@@ -17,9 +17,12 @@ import speed_stages
 
 PARTS = {
     "stages": speed_stages.stages,
+    "measures": speed_stages.measures,
+    "clicks": speed_stages.clicks,
     "readers": speed_stages.readers,
     "presets": speed_stages.presets,
     "commands": speed_runs.commands,
+    "heads": speed_runs.heads,
     "sizes": speed_runs.sizes,
     "workflow": speed_runs.workflow,
     "sweeps": speed_runs.sweeps,

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -10,9 +11,11 @@ from pathlib import Path
 from statistics import median
 
 import cv2
+import nibabel
+import numpy as np
 import yaml
-from medpy.metric import binary
-from speed_stages import SIDES, milliseconds, peer_cyst, real_cases
+from nibabel.processing import resample_to_output
+from speed_stages import SIDES, real_cases
 
 from fuzzyseg.experiment.config.methods import presets
 
@@ -85,8 +88,8 @@ def decode(path):
     cv2.imread(path, cv2.IMREAD_UNCHANGED)
 
 
-def decoding_seconds(folder, processes=2):
-    paths = [str(path) for path in folder.iterdir()]
+def decoding_seconds(folder, processes=2, masks=True):
+    paths = [str(path) for path in folder.iterdir() if masks or not path.stem.endswith("_mask")]
     with Pool(processes) as pool:
         started = time.perf_counter()
         pool.map(decode, paths, 50)
@@ -106,32 +109,57 @@ def commands(data, scratch):
         yield f"`{preset}`", one, timed("segment", folder, *options)[0], fresh_run(folder, preset)[0]
 
 
+def heads(data, scratch):
+    """Healthy heads are enlarged to 1 mm, and get a bright ball, so that there is a lesion to outline."""
+    yield "`brain-auto` on two cores", "seconds", "largest process, MB"
+    (scratch / "one").mkdir()
+    sources = sorted((data / "heads").rglob("*.nii*"))
+    fine = resample_to_output(nibabel.load(sources[0]), 1, order=1)
+    voxels = np.asarray(fine.dataobj)
+    away = np.linalg.norm(np.indices(voxels.shape).T - np.multiply(voxels.shape, (0.6, 0.5, 0.7)), axis=-1).T
+    nibabel.Nifti1Image(
+        np.where(away < 16, 0.8 * voxels.max(), voxels).astype("i2"), fine.affine
+    ).to_filename(path := scratch / "one/head.nii.gz")
+    runs = [timed("segment", path, "--out", scratch / "found") for _ in range(3)]
+    yield f"`segment`, a head of {'×'.join(map(str, voxels.shape))} voxels of 1 mm", *sorted(runs)[1]
+    yield "the workflow, that head", *fresh_run(scratch / "one", "brain-auto")
+    for count in (20, 200):
+        (folder := scratch / f"heads-{count}").mkdir()
+        for number in range(count):
+            shutil.copy(sources[number % len(sources)], folder / f"{number}.nii.gz")
+        yield f"the workflow, {count} heads of 2 mm", *fresh_run(folder, "brain-auto")
+
+
 def sizes(data, scratch):
-    yield "`cyst-fcm`, seconds", "`segment`, 1 image", "images", "decoding them", "`segment`", "workflow"
-    for side, count in zip(SIDES, (5000, 1000, 200), strict=True):
+    """`segment` reads no mask, so it is set beside decoding the images alone."""
+    yield (
+        "`cyst-fcm`",
+        "`segment`, 1 image, s",
+        "images",
+        "`segment`, s",
+        "× decoding",
+        "workflow, s",
+        "× decoding",
+    )
+    for side, count in zip(SIDES, (5000, 2000, 200), strict=True):
         folder = cohort(data, scratch, count, side)
         options = ("--method", "cyst-fcm", "--out", scratch / f"found-{side}")
         one = sorted(timed("segment", folder / "0.png", *options)[0] for _ in range(4))[1]
-        many = (
-            decoding_seconds(folder),
-            timed("segment", folder, *options)[0],
-            fresh_run(folder, "cyst-fcm")[0],
+        many, whole = timed("segment", folder, *options)[0], fresh_run(folder, "cyst-fcm")[0]
+        images, both = (
+            median(decoding_seconds(folder, masks=masks) for _ in range(3)) for masks in (False, True)
         )
-        yield f"{side}²", one, f"{count:,}", *many
+        yield f"{side}²", one, f"{count:,}", many, many / images, whole, whole / both
 
 
 def workflow(data, scratch):
     yield "`cyst-fcm` on 5,000 images and masks of 512×512", "seconds", "ratio", "its range"
     fresh_run(cohort(data, scratch, 4), "cyst-fcm")  # fills the cache of compiled code
     folder = cohort(data, scratch, 5000)
-    sweep = {"preset": "cyst-fcm", "sweep": {"refine.knots": list(range(8, 56, 4))}}
     tasks = {
         "decoding": lambda: decoding_seconds(folder),
-        "decoding alone": lambda: decoding_seconds(folder, 1),
-        "run alone": lambda: fresh_run(folder, "cyst-fcm", cores=1)[0],
         "run": lambda: fresh_run(folder, "cyst-fcm")[0],
         "rerun": lambda: timed("run", folder.with_suffix(".yaml"), "--out", scratch / "results")[0],
-        "sweep": lambda: fresh_run(folder, sweep)[0],
     }
     rounds = [{name: task() for name, task in tasks.items()} for _ in range(ROUNDS)]
 
@@ -145,23 +173,6 @@ def workflow(data, scratch):
     yield row("two processes that only decode (OpenCV)", "decoding")
     yield row("the workflow, with masks, scores and report", "run", "decoding", "decoding")
     yield row("a rerun with nothing to do", "rerun")
-    yield row("one process that only decodes", "decoding alone", "decoding", "two processes")
-    yield row("the workflow on one core", "run alone", "run", "two cores")
-    yield row("a 12-point sweep of `refine`", "sweep", "run", "one run")
-    whole = median(times["run"] for times in rounds)
-
-    def script(number):
-        image, mask = (cv2.imread(str(folder / f"{number}{ending}.png"), 0) for ending in ("", "_mask"))
-        found = peer_cyst(image)
-        return binary.dc(found, mask), binary.hd95(found, mask)
-
-    each = sum(milliseconds(lambda number=number: script(number)) for number in range(0, 80, 20)) / 4000
-    yield (
-        "a script on scikit-fuzzy and scikit-image, from 4 images, halved for two cores",
-        round(2500 * each),
-        f"{2500 * each / whole:.0f}× the workflow",
-        "",
-    )
 
 
 def scale(data, scratch):
@@ -191,7 +202,11 @@ def scale(data, scratch):
 
 
 def sweeps(data, scratch):
-    yield "a sweep of 1,000 points on two images", "planning, s"
+    """Under `tests/with-slurm.sh`, also the time until Slurm has the first submission."""
+    has_slurm = (
+        shutil.which("sinfo") and not subprocess.run(["sinfo"], capture_output=True, check=False).returncode
+    )
+    yield "a sweep of 1,000 points on two images", "dry run, s", "until Slurm has a submission, s"
     folder, ten = cohort(data, scratch, 2), list(range(4, 14))
     grids = {
         "of the last stage": {"measure.min_confidence": [step / 1000 for step in range(1, 1001)]},
@@ -204,4 +219,39 @@ def sweeps(data, scratch):
     }
     for name, grid in grids.items():
         path = config(folder, {"preset": "cyst-fcm", "sweep": grid})
-        yield name, timed("run", path, "--out", scratch / name, "--dry-run", "--quiet")[0]
+        dry = timed("run", path, "--out", scratch / name, "--dry-run", "--quiet")[0]
+        yield (
+            name,
+            dry,
+            until_submitted(path, scratch / f"{name}-slurm".replace(" ", "-")) if has_slurm else "",
+        )
+
+
+def until_submitted(config, out):
+    """The run is then interrupted, which cancels what it submitted."""
+
+    def submitted():
+        return set(
+            subprocess.check_output(["squeue", "--me", "--noheader", "--states", "all", "-o", "%i"]).split()
+        )
+
+    earlier, started = submitted(), time.perf_counter()
+    command = [
+        FUZZYSEG,
+        "run",
+        config,
+        "--out",
+        out,
+        "--profile",
+        "slurm",
+        "--slurm-status-command",
+        "squeue",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        while not submitted() - earlier:
+            if run.poll() is not None:
+                sys.exit("the run ended before it submitted anything")
+            time.sleep(0.2)
+        seconds = time.perf_counter() - started
+        run.send_signal(signal.SIGINT)
+    return seconds

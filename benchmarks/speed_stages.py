@@ -10,6 +10,7 @@ import nibabel
 import numpy as np
 import pydicom
 import SimpleITK as sitk
+import surface_distance
 import tifffile
 from medpy.metric import binary
 from PIL import Image
@@ -21,6 +22,8 @@ import fuzzyseg
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.data.phantoms.cohorts import phantom
+from fuzzyseg.evaluation.edge_metrics import edge_scores
 from fuzzyseg.evaluation.metrics import overlap, surface_measures
 from fuzzyseg.experiment.config import methods
 from fuzzyseg.experiment.plan.entries import in_half
@@ -62,13 +65,6 @@ def versus(name, ours, peer_name=None, peer=None):
 
 def peer_fcm(image, iterations=100, error=0):
     return cmeans(image.reshape(1, -1).astype(float), 10, 2, error=error, maxiter=iterations, seed=0)
-
-
-def peer_cyst(image):
-    """What a researcher would write with scikit-fuzzy and scikit-image, stopping by the same tolerance."""
-    stretched = exposure.rescale_intensity(image, (image.mean() / 2, image.mean() * 1.5))
-    centres, memberships, *_ = peer_fcm(stretched, 300, error=1e-3)
-    return peer_choice((memberships.argmax(axis=0) == centres.argmin()).reshape(image.shape))
 
 
 def peer_choice(dark):
@@ -182,6 +178,7 @@ def stages(data, _):
         yield stage(
             "cyst-fcm", "quantize", name and f"{name}, which also counts the greys", peer, quantize=use
         )
+    yield stage("cyst-paper", "smooth")
     yield stage("cyst-art2", "quantize")
     yield stage("cyst-pcm", "quantize")
     yield stage("cyst-auto", "locate")
@@ -224,6 +221,77 @@ def stages(data, _):
         "MedPy",
         [lambda pair=pair: (binary.dc(*pair), binary.hd95(*pair)) for pair in pairs],
     )
+
+
+def peer_surfaces(found, reference, spacing):
+    distances = surface_distance.compute_surface_distances(reference, found, spacing)
+    surface_distance.compute_average_surface_distance(distances)
+    surface_distance.compute_surface_dice_at_tolerance(distances, 2)
+    return surface_distance.compute_robust_hausdorff(distances, 95)
+
+
+def itk_surfaces(found, reference, _):
+    first, second = (sitk.GetImageFromArray(mask.view("u1")) for mask in (found, reference))
+    return [
+        sitk.GetArrayFromImage(sitk.SignedMaurerDistanceMap(to, squaredDistance=False))[
+            sitk.GetArrayFromImage(sitk.BinaryContour(start)) > 0
+        ]
+        for start, to in ((first, second), (second, first))
+    ]
+
+
+def measures(data, _):
+    """The volumes are synthetic: a lobed tumour, and a copy whose border is moved by a few voxels."""
+    yield "scoring", "ms", "the fastest peer", "ms", "gain"
+    rng, (z, y, x) = np.random.default_rng(0), np.ogrid[:155, :240, :240]
+    distance = np.sqrt((z - 80) ** 2 + (y - 100) ** 2 + (x - 140) ** 2)
+    lobes, error = (
+        ndimage.zoom(rng.normal(size=(16, 24, 24)), (155 / 16, 10, 10), order=1) for _ in range(2)
+    )
+    stray = (z - 30) ** 2 + (y - 190) ** 2 + (x - 60) ** 2 < 36
+    peers = {"surface-distance": peer_surfaces, "MedPy": binary.hd95, "SimpleITK": itk_surfaces}
+    surface_measures(stray, stray)  # compiles
+    for radius, extra, words in (
+        (12, False, "7 ml"),
+        (28, False, "90 ml"),
+        (28, stray, "90 ml and a false lesion"),
+    ):
+        reference = distance + 0.15 * radius * lobes < radius
+        pair = (distance + 0.15 * radius * lobes + 2.5 * error < radius) | extra, reference, (1, 1, 1)
+        other, name = min((milliseconds(partial(peer, *pair)), name) for name, peer in peers.items())
+        own = milliseconds(partial(surface_measures, *pair))
+        yield f"surface measures, 240×240×155, {words}", own, name, other, f"{other / own:,.1f}×"
+    scenes = [phantom("edges-correlated", number) for number in range(4)]
+    scenes = [(resize(one.image, (512, 512)), one.mask) for one in scenes]
+    found = [fuzzyseg.segment(image, "edges-auto").mask for image, _ in scenes]
+    for words, preset in (("`edges-auto`'s edges", "edges-auto"), ("`edges-gnf`'s dense edges", "edges-gnf")):
+        pairs = [
+            (np.roll(fuzzyseg.segment(image, preset).mask, 1, 0), truth)
+            for (image, _), truth in zip(scenes, found, strict=True)
+        ]
+        yield versus(
+            f"matching {words}, 512×512",
+            [partial(edge_scores, *pair) for pair in pairs],
+            "`edges-auto` itself",
+            [partial(fuzzyseg.segment, image, "edges-auto") for image, _ in scenes],
+        )
+
+
+def clicks(data, _):
+    yield "a click in `fuzzyseg.segment`, ms", "the first", "each further one"
+    for preset, name in (("cyst-auto", "mmotu"), ("brain-auto", "cheng")):
+        times = []
+        for image, mask in real_cases(data, name, 512, 12):
+            points, exam = (
+                np.random.default_rng(0).permutation(np.argwhere(mask))[:4, ::-1],
+                fuzzyseg.read(image),
+            )
+            ends = [time.perf_counter()]
+            for count in range(1, 5):
+                fuzzyseg.segment(exam, preset, seed=points[:count])
+                ends.append(time.perf_counter())
+            times.append(1000 * np.diff(ends))
+        yield f"`{preset}`", float(np.median(np.array(times)[:, 0])), float(np.median(np.array(times)[:, 1:]))
 
 
 def readers(data, scratch):
@@ -271,7 +339,8 @@ def readers(data, scratch):
 
 def presets(data, _):
     yield "`fuzzyseg.segment`, ms", *(f"{side}²" for side in SIDES)
-    cases = {(name, side): real_cases(data, name, side, 8) for name in ("mmotu", "cheng") for side in SIDES}
+    # More pictures than the networks remember answers for.
+    cases = {(name, side): real_cases(data, name, side, 12) for name in ("mmotu", "cheng") for side in SIDES}
     for preset in methods.presets():
         name = "cheng" if preset.startswith("brain") else "mmotu"
         calls = (

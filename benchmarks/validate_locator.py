@@ -3,8 +3,9 @@
     fuzzyseg run config/models.yaml --out build/trained
     python benchmarks/validate_locator.py data build/trained/models --out build/shipped
 
-DATA holds the sets of data/README.md. Each half of the kept-back patients is scored at the threshold of the other
-half; a shipped model gets the threshold of both, and their fingerprints.
+DATA holds the sets of data/README.md. The first half of the kept-back patients sets the thresholds, and so a
+shipped model gets their fingerprints. Only the second half is scored. Six normal breast scans are too few to
+settle a threshold, so the ultrasound model, which is trained on them all, ships with that of both halves.
 """
 
 import argparse
@@ -28,7 +29,7 @@ from fuzzyseg.evaluation import statistics
 from fuzzyseg.evaluation.metrics import overlap
 from fuzzyseg.stages.learned import fingerprint
 from fuzzyseg.stages.learned.kinds import kind_of_scan, objection
-from fuzzyseg.stages.locate import open_locator
+from fuzzyseg.stages.learned.locator import open_locator
 from fuzzyseg.stages.raster import depth_inside
 from fuzzyseg.training.kinds.pictures import imitated
 from fuzzyseg.training.locator import USUAL_THRESHOLD_3D
@@ -40,7 +41,8 @@ HEADS = ("heads", "heads-clinical")
 #: The shares of missed lesions and of false alarms that weigh the same.
 ALLOWED = {"cyst": (0.044, 0.15), "brain": (0.03, 0.05), "exam": (0.1, 0.03)}
 CREDITS = {
-    "cyst": "BUSI (Al-Dhabyani et al. 2020), BrEaST (Pawłowska et al. 2024, CC BY 4.0) and Cronin et al. 2020",
+    "cyst": "BUSI (Al-Dhabyani et al. 2020), BrEaST (Pawłowska et al. 2024, CC BY 4.0) and Cronin et al. 2020; "
+    "DINOv2 (Oquab et al. 2023, Apache 2.0)",
     "brain": "Cheng et al. 2015 (CC BY 4.0), IXI (CC BY-SA 3.0) and Lesjak et al. 2016 (CC BY)",
 }
 USE = "Research only; not a medical device."
@@ -61,13 +63,8 @@ def fit_threshold(scored, allowed):
     return round(float(candidates[np.maximum(misses, alarms).argmin()]), 2)
 
 
-def thresholds(fitting, allowed, least=0.0):
-    """That of all, and for each half that of the other."""
-    crossed = {
-        half: max(fit_threshold(fitting[fitting.half != half], allowed), least)
-        for half in ("first", "second")
-    }
-    return max(fit_threshold(fitting, allowed), least), crossed
+def first_half(cases):
+    return cases[cases.half == "first"]
 
 
 def predict(cases, preset, model, alter=lambda case: case):
@@ -112,26 +109,30 @@ def report(title, groups):
     return "; ".join(f"{name}: {group.found.sum()} of {len(group)} flagged" for name, group in groups.items())
 
 
-def judged(scored, crossed):
-    return scored.assign(found=scored.confidence >= scored.half.map(crossed))
+def judged(scored, threshold):
+    return scored[scored.half == "second"].assign(found=lambda rows: rows.confidence >= threshold)
 
 
 def ultrasound(data, models):
     cases, model = pictures(data, *ULTRASOUND), models / "cyst-part.onnx"
     scored = predict(cases, "cyst-auto", model)
     fitting = scored[scored.dataset.isin(["busi", "breast"]) & (scored.type != "malignant")]
-    threshold, crossed = thresholds(fitting, ALLOWED["cyst"])
-    scored, breast = judged(scored, crossed), scored.dataset.isin(["busi", "breast"])
+    threshold = fit_threshold(first_half(fitting), ALLOWED["cyst"])
+    print({"the first half's threshold": threshold})
+    scored, cases = judged(scored, threshold), cases[cases.half == "second"]
+    breast = scored.dataset.isin(["busi", "breast"])
     cysts, benign = scored.cyst_like == "yes", scored.type == "benign"
     groups = {"Cyst-like": cysts, "… MMOTU": cysts & ~breast, "Benign": benign, "… breast": benign & breast}
     groups |= {"Malignant breast": scored.type == "malignant", "Normal breast": breast & ~scored.lesion}
     groups = {
         name: scored[rows] for name, rows in (groups | {"Healthy muscle": scored.dataset == "muscle"}).items()
     }
-    groups["Benign, assisted by one click"] = predict(cases[benign], "cyst-auto", model, clicked).assign(
-        found=True
-    )
+    for name, rows in (("Benign", benign), ("Breast lesions", breast & scored.lesion)):
+        groups[f"{name}, assisted by one click"] = predict(cases[rows], "cyst-auto", model, clicked).assign(
+            found=True
+        )
     whole = predict(cases[cases.dataset == "mmotu"], "cyst-auto", models / "cyst.onnx")
+    threshold = fit_threshold(fitting, ALLOWED["cyst"])
     whole = whole.assign(found=whole.confidence >= threshold)
     groups |= {"The shipped model: MMOTU": whole, "… cyst-like": whole[whole.cyst_like == "yes"]}
     return {"threshold": threshold, "validation": report("Ultrasound", groups), "made_for": "ultrasound"}, []
@@ -182,13 +183,13 @@ def brain(data, models):
     cases, model = pictures(data, *BRAIN), models / "brain.onnx"
     scored = predict(cases, "brain-auto", model)
     facts = {"made_for": "t1"}
-    facts["threshold"], crossed = thresholds(scored, ALLOWED["brain"])
-    scored, tumours = judged(scored, crossed), cases[cases.lesion]
+    facts["threshold"] = threshold = fit_threshold(first_half(scored), ALLOWED["brain"])
+    scored, tumours = judged(scored, threshold), cases[cases.lesion & (cases.half == "second")]
     groups = {"Tumours": scored[scored.lesion]} | {
         f"… {kind}": part for kind, part in scored[scored.lesion].groupby("type")
     }
     groups["Tumour-free, other sites"] = scored[~scored.lesion]
-    groups["Tumours reduced to 2 mm"] = judged(predict(tumours, "brain-auto", model, at_2_mm), crossed)
+    groups["Tumours reduced to 2 mm"] = judged(predict(tumours, "brain-auto", model, at_2_mm), threshold)
     groups["Tumours, assisted by one click"] = predict(tumours, "brain-auto", model, clicked).assign(
         found=True
     )
@@ -196,16 +197,19 @@ def brain(data, models):
 
     volumes = exams(data, model)
     # Healthy heads of the training site are easier than others, so the threshold has a floor.
-    facts["threshold_3d"], crossed = thresholds(volumes, ALLOWED["exam"], USUAL_THRESHOLD_3D)
-    volumes = judged(volumes, crossed)
-    volumes["dice"] = [dice_from(row.result, crossed[row.half]) for row in volumes.itertuples()]
+    facts["threshold_3d"] = threshold = max(
+        fit_threshold(first_half(volumes), ALLOWED["exam"]), USUAL_THRESHOLD_3D
+    )
+    volumes = judged(volumes, threshold)
+    volumes["dice"] = [dice_from(result, threshold) for result in volumes.result]
     groups = dict(list(volumes.groupby("kind")))
     groups["healthy and enhanced, of these"] = volumes[
         ~volumes.lesion & (volumes.dataset == "heads-clinical")
     ]
     facts["validation"] += "; " + report("Heads; the tumours are synthetic", groups)
-    cuts = (case.image for name in HEADS for entry in entries(data, name) for case in read_cases(entry))
-    return facts, [*(case.image for case in cases.case), *filter(fingerprint.is_telling, cuts)]
+    fitted_on = (entry for name in HEADS for entry in entries(data, name) if half_of(entry.lot) == "first")
+    cuts = (case.image for entry in fitted_on for case in read_cases(entry))
+    return facts, [*(case.image for case in first_half(cases).case), *filter(fingerprint.is_telling, cuts)]
 
 
 def kinds(data, models):

@@ -1,12 +1,10 @@
-# Vianney-Kinani et al.'s assisted protocol. The review page saves a reader's clicks as a `seeds` file;
-# `python benchmarks/seed_points.py data/cheng/samples.csv data/cheng-seeds.csv` stands in for that reader.
+# Assisted figures: clicks are simulated from the references. The first is Vianney-Kinani et al.'s protocol.
 datasets:
-  cheng: {samples: ../data/cheng/samples.csv, half: second, seeds: ../data/cheng-seeds.csv}
-
-methods:
-  unaided: {preset: brain-fcm, assisted: no}
+  cheng: {samples: ../data/cheng/samples.csv, half: second}
+  cheng-kept-back: {samples: ../data/cheng/samples.csv, half: second, fifths: [1]}
+  thyroid: {samples: ../data/thyroid/samples.csv, half: second}
 
 experiments:
-  assisted:
-    datasets: [cheng]
-    methods: [brain-fcm, unaided]
+  assisted: {datasets: [cheng], methods: [brain-fcm], clicks: 1}
+  brain-clicks: {datasets: [cheng-kept-back], methods: [brain-fcm, brain-auto], clicks: 5}
+  thyroid-clicks: {datasets: [thyroid], methods: [cyst-fcm, cyst-auto], clicks: 5}

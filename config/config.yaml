@@ -12,7 +12,7 @@ methods:
 experiments:
   demo-cysts:
     datasets: [synthetic-wrists]
-    methods: [cyst-fcm, cyst-art2, cyst-pcm, cyst-auto]
+    methods: [cyst-paper, cyst-paper-art2, cyst-fcm, cyst-art2, cyst-pcm, cyst-auto]
     overlays: true
   demo-brain:
     datasets: [synthetic-brains]

@@ -12,8 +12,8 @@ datasets:
   heads-clinical: {samples: ../data/heads-clinical/samples.csv, where: {patient: [ms01, ms04]}}
 
 models:
-  brain: {use: locator, anatomy: brain, datasets: [cheng, cheng-more, heads, heads-clinical], steps: 10000, batch: 24}
-  cyst-part: &cyst {use: locator, anatomy: ultrasound, datasets: [busi-part, breast-part, muscle-part], steps: 4000, batch: 24}
+  brain: {use: locator, anatomy: brain, datasets: [cheng, cheng-more, heads, heads-clinical], steps: 10000, batch: 24, partner_steps: 13000}
+  cyst-part: &cyst {use: locator, anatomy: ultrasound, datasets: [busi-part, breast-part, muscle-part], steps: 4000, batch: 24, partner_steps: 3200}
   cyst: {<<: *cyst, datasets: [busi, breast, muscle]}
   kinds:
     use: kinds

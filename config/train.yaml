@@ -7,8 +7,7 @@ models:
     use: locator
     datasets: [mine]
     anatomy: ultrasound
-    start: cyst        # fine-tune the shipped model; leave this out to start from ImageNet weights
-    steps: 200
+    start: cyst        # adapt the shipped model; leave this out to start from ImageNet weights
     folds: 3           # each patient is scored by a model that never saw them
 
 methods:

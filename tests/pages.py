@@ -9,6 +9,22 @@ from workbench import run_here
 
 #: Text that HTML, an address, a spreadsheet or Matplotlib would each take for something else.
 AWKWARD = '=é, "a" <b>&amp; #1 %20 $x^$ \''
+SCREENS = [(768, 1024), (1024, 768), (1920, 1080)]
+#: What is wrong with the report's layout once a case has been chosen.
+MISFITS = """(() => {
+  document.querySelectorAll("details").forEach((fold) => (fold.open = true));
+  document.querySelector(".cases .chosen").click();
+  const box = (name) => document.querySelector(name).getBoundingClientRect();
+  const [scan, menu, row] = [".cases .scan", "nav", ".cases .chosen"].map(box);
+  const tables = [...document.querySelectorAll(".parts table")];
+  return Object.entries({
+    "it scrolls sideways": document.documentElement.scrollWidth > innerWidth,
+    "a table is cut off": tables.some((one) => one.getBoundingClientRect().right > innerWidth),
+    "the menu is gone": !menu.height || menu.top < 0,
+    "the case is off screen": scan.top < 0 || scan.bottom > innerHeight + 1 || row.top < 0 || row.bottom > innerHeight,
+    "the viewer is small": scan.width < 600 || scan.height < 400,
+  }).filter(([, wrong]) => wrong).map(([words]) => words);
+})()"""
 
 
 def report_here(config, status=0):
@@ -38,3 +54,19 @@ def opened(browser, path):
     yield page
     page.close()
     assert not faults
+
+
+@contextmanager
+def firefox(folder):
+    """Playwright cannot drive the Firefox that users have; Mozilla's own driver can."""
+    from marionette_driver.marionette import Marionette
+
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("install Firefox to test the pages in it")
+    browser = Marionette(bin=path, port=0, headless=True, gecko_log=str(folder / "firefox.log"))
+    try:
+        browser.start_session()
+        browser.timeout.implicit = 20
+        yield browser
+    finally:
+        browser.cleanup()

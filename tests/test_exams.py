@@ -12,12 +12,12 @@ from skimage import data
 from workbench import everything_in, run, save, scan, study, table
 
 import fuzzyseg
-from fuzzyseg.api import changed_preset
 from fuzzyseg.cli import main
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.evaluation.summary import froc
+from fuzzyseg.experiment.choice import changed_preset
 from fuzzyseg.experiment.fields import loaded_fields
 from fuzzyseg.experiment.steps import run_steps
 from fuzzyseg.stages.learned.exam import find_candidates, map_volume
@@ -105,7 +105,7 @@ def test_a_volume_is_scored_as_one_exam(tmp_path):
         save_volume(tmp_path / f"theirs/{name}.nii", prediction)
     printed = run(study(tmp_path, methods={"theirs": {"predictions": "theirs"}}))
     dice = 2 * 72 / (104 + 144)
-    assert f"mean Dice {dice:.3f} on 1 cases" in printed and "a finding in 1 of 2 exams" in printed
+    assert f"mean Dice {dice:.3f} on 1 case of" in printed and "a finding in 1 of 2 exams" in printed
     summary, lesions = (table(tmp_path, name).iloc[0] for name in ("summary", "lesions"))
     assert summary[["cases", "dice", "dice_median", "specificity"]].tolist() == pytest.approx(
         [2, dice, dice, 1]

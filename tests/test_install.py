@@ -45,7 +45,7 @@ def test_every_imported_library_is_declared_and_pinned():
         return {re.split(r"[=<>\s]", line)[0].lower().replace("_", "-") for line in requirements}
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    base, training = names(project["dependencies"]), names(project["optional-dependencies"]["train"])
+    base, extras = names(project["dependencies"]), project["optional-dependencies"]
     assert base <= names((ROOT / "requirements" / "run.txt").read_text().splitlines())
     providers = packages_distributions()
     for path in (ROOT / "src").rglob("*.py"):
@@ -53,5 +53,6 @@ def test_every_imported_library_is_declared_and_pinned():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 module = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
                 if module not in {*sys.stdlib_module_names, "fuzzyseg"}:
-                    allowed = base | training if "training" in path.parts else base
+                    extra = "train" if "training" in path.parts else "label" if "label" in path.parts else ""
+                    allowed = base | names(extras.get(extra, ()))
                     assert names(providers.get(module, [module])) & allowed, (path, module)

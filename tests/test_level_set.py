@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import segmentation
 
 from fuzzyseg.evaluation.metrics import overlap
 from fuzzyseg.stages.baselines import chan_vese
 from fuzzyseg.stages.level_set import EPSILON, TINY, edge_map, evolve, level_set
+from fuzzyseg.stages.raster import depth_inside, largest_region, window_around
 
 ROWS, COLUMNS = np.ogrid[:160, :200]
 RADIUS = np.hypot(ROWS - 70, COLUMNS - 90)
@@ -76,6 +78,14 @@ def test_a_contour_may_vanish_or_flood():
 def test_a_working_size_gives_a_mask_on_the_input_grid():
     found = level_set(lesion(60), RADIUS < 26, (np.arange(256) > 130).astype(float), working_size=100)
     assert overlap(found, RADIUS < 30)["dice"] > 0.85
+
+
+def test_chan_vese_equals_that_of_scikit_image():
+    image, start = lesion(80, 25), RADIUS < 25
+    window = window_around(start, round(np.sqrt(start.sum()) / 2))
+    depth = depth_inside(start[window]) - depth_inside(~start[window])
+    expected = segmentation.chan_vese(image[window], max_num_iter=100, init_level_set=depth / depth.max())
+    assert np.array_equal(chan_vese(image, start)[window], largest_region(expected))
 
 
 def test_chan_vese_settles_on_the_lesion():

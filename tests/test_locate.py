@@ -9,6 +9,7 @@ from scipy import fft, ndimage
 
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.listing.datasets import list_entries
+from fuzzyseg.data.patients import fold_of, half_of
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.learned import fingerprint
@@ -83,7 +84,7 @@ def test_a_flat_image_holds_nothing():
 
 @pytest.mark.parametrize("model", [CYST, BRAIN])
 def test_shipped_models_are_small_and_carry_their_facts(model):
-    assert (MODELS / model).stat().st_size <= 10_000_000
+    assert sum(path.stat().st_size for path in MODELS.iterdir()) <= 40_000_000
     assert {"anatomy", "credit", "training", "validation"} <= set(open_locator(model).facts)
 
 
@@ -172,5 +173,7 @@ def test_fingerprints_match_copies_and_nothing_else(kind):
 )
 def test_real_images_that_were_fitted_on_are_recognised(real_data, dataset, model, seen):
     for entry in list_entries(samples=real_data / "datasets" / dataset / "samples.csv")[::40]:
+        if half_of(entry.lot) == "second" and (dataset == "brain-normal" or fold_of(entry.lot, 5) == 0):
+            continue  # These are kept back for scoring.
         for case in read_cases(entry):
             assert locate(as_jpeg(case.image), model=model).seen == seen

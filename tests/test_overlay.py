@@ -1,7 +1,11 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
+from fuzzyseg.data.png import encode_png
 from fuzzyseg.report.overlay import GREEN, SKY_BLUE, WHITE, YELLOW, draw_overlay
 from fuzzyseg.stages.measure import measure
 
@@ -60,3 +64,10 @@ def test_tiny_images(shape, style):
     picture = draw_overlay(grey, mask, style=style, labels=labels, lesions=lesions, spacing=(1, 1))
     assert picture.shape == (*shape, 3)
     assert picture.any(axis=2).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 300), (40, 9, 3)])
+def test_a_png_reads_back_in_another_library(shape):
+    pixels = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)[::-1]
+    Image.open(io.BytesIO(encode_png(pixels))).verify()
+    assert np.array_equal(Image.open(io.BytesIO(encode_png(pixels))), pixels)

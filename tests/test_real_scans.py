@@ -1,4 +1,4 @@
-"""Floors for the papers' presets on patients that nothing was tuned on, and privacy on real files."""
+"""Floors just under the documented figures, on patients that nothing was tuned on; and privacy on real files."""
 
 import shutil
 
@@ -12,27 +12,48 @@ from workbench import ROOT, run_here, study, table
 from fuzzyseg.cli import main
 
 
-def from_real_config(real_data, folder, names, methods):
-    datasets = yaml.safe_load((ROOT / "config" / "real.yaml").read_text())["datasets"]
-    for dataset in datasets.values():
+def run_part(real_data, folder, config, datasets, methods, **options):
+    listed = yaml.safe_load((ROOT / "config" / config).read_text())["datasets"]
+    for dataset in (listed[name] for name in datasets):
         dataset["samples"] = dataset["samples"].replace("../data", str(real_data / "datasets"))
-    run_here(study(folder, 0, methods, {"datasets": names}, datasets=datasets))
+    run_here(study(folder, 0, methods, {"datasets": datasets, **options}, datasets=listed))
 
 
-def test_cysts(real_data, tmp_path):
-    from_real_config(
-        real_data, tmp_path, ["busi-cysts", "breast-cysts", "mmotu-cysts"], ["cyst-fcm", "cyst-auto"]
+def test_the_cyst_papers_presets(real_data, tmp_path):
+    methods = ["cyst-paper", "cyst-paper-art2", "cyst-fcm", "cyst-art2"]
+    run_part(real_data, tmp_path, "paper.yaml", ["busi", "breast", "mmotu"], methods)
+    pooled = table(tmp_path, "summary-pooled")
+    assert (pooled["correct"] * 80 >= [53, 53, 71, 69]).all() and (
+        pooled["dice"] >= [0.56, 0.56, 0.75, 0.74]
+    ).all()
+
+
+def test_the_learned_cyst_preset(real_data, tmp_path):
+    run_part(real_data, tmp_path, "front_page.yaml", ["all-cysts"], ["cyst-auto"])
+    (row,) = table(tmp_path, "summary").itertuples()
+    assert row.cases == 44 and row.correct * 44 >= 41 and row.dice >= 0.865
+
+
+def test_a_set_that_was_trained_on_gives_no_figure(real_data, tmp_path):
+    run_part(real_data, tmp_path, "paper.yaml", ["breast"], ["cyst-auto"])
+    assert table(tmp_path, "summary")[["cases", "seen"]].values.tolist() == [[0, 5]]
+
+
+def test_the_brain_presets_unaided_and_with_a_click(real_data, tmp_path):
+    run_part(
+        real_data,
+        tmp_path,
+        "front_page.yaml",
+        ["cheng", "tumour-free"],
+        ["brain-fcm", "brain-auto"],
+        clicks=1,
     )
-    assert table(tmp_path, "summary-pooled").loc[0, "correct"] >= 0.7
-    learned = table(tmp_path, "summary").query("method == 'cyst-auto'")
-    # The breast sets were its training data, so they must give no figure.
-    assert learned["cases"].tolist() == [0, 0, 54] and learned["dice"].isna().tolist() == [True, True, False]
-    assert learned["correct"].iloc[2] >= 0.9
-
-
-def test_brain_tumours(real_data, tmp_path):
-    from_real_config(real_data, tmp_path, ["cheng"], ["brain-fcm"])
-    assert table(tmp_path, "summary").loc[0, "dice"] >= 0.3
+    pooled = table(tmp_path, "summary-pooled")
+    assert pooled["cases"].tolist() == [91, 91] and (pooled["dice"] >= [0.495, 0.715]).all()
+    assert (pooled["specificity"] * 36 >= [30, 29]).all()
+    assert (
+        table(tmp_path, "clicks").query("clicks == 1 and dataset == 'cheng'")["dice"] >= [0.645, 0.85]
+    ).all()
 
 
 @pytest.mark.parametrize("method", ["cyst-fcm", "edges-canny"])

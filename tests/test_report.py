@@ -7,11 +7,14 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import cv2
+import nibabel
 import numpy as np
 import pytest
-from pages import AWKWARD, opened, report_here
+from pages import AWKWARD, MISFITS, SCREENS, firefox, opened, report_here
 from playwright.sync_api import expect
 from workbench import run, save, scan, study, table
+
+from fuzzyseg.data.phantoms.cohorts import phantom
 
 CASES = 60  # more than one pack
 SCRIPT = "</script><script>throw 1</script>"
@@ -97,10 +100,10 @@ def test_published_figures_stand_beside_ours_and_are_marked(page):
 
 
 def test_every_figure_is_saved_and_well_formed(results):
-    common = {"scores", "times", "bland-altman", "stages", "clusters"}
+    common = {"ranking-1", "scores", "times", "bland-altman", "stages", "clusters"}
     assert figures(results) == common | {"stretches", "quantisers"}
     assert figures(results, "brain + more") == common | {"roc", "froc", "level-set"}
-    assert figures(results, "edges") == {"scores", "times", "sweep-1", "edges"}
+    assert figures(results, "edges") == {"ranking-1", "scores", "times", "sweep-1", "edges"}
     for path in results.glob("report/figures/*/*.svg"):
         text = "".join(ElementTree.parse(path).getroot().itertext())
         if path.stem != "times":
@@ -128,9 +131,22 @@ def test_cases_are_listed_worst_first_and_can_be_sorted_and_filtered(page, resul
     page.select_option(f"{CYSTS} .filter", "differ")
     expect(listed(page)).to_have_text([AWKWARD])
     page.select_option(f"{CYSTS} .filter", "all")
-    page.fill(f"{CYSTS} .search", "NORTH")
+    page.select_option(f"{CYSTS} .split", label="north")
     page.click(f"{CYSTS} .next")
     expect(page.locator(f"{CYSTS} .range")).to_have_text("16–30 of 31")
+
+
+def test_numbers_sort_by_value(page):
+    values = ["10", "case10", "-3.5", "9", "case9", "0.25", "0.3"]
+    assert page.evaluate("values => values.sort(compare)", values) == [
+        "-3.5",
+        "0.25",
+        "0.3",
+        "9",
+        "10",
+        "case9",
+        "case10",
+    ]
 
 
 @pytest.mark.parametrize("number", [3, 58])
@@ -138,22 +154,114 @@ def test_a_click_shows_the_reference_and_each_outline_in_their_place(page, numbe
     page.fill(f"{CYSTS} .search", f"c{number:02}"[:2])
     page.click(f"{CYSTS} .rows td:text-is('c{number:02}')")
     expect(page.locator(f"{CYSTS} .viewer h4")).to_have_text(f"c{number:02}")
-    expect(page.locator(f"{CYSTS} .legend .name")).to_have_text(["cyst-fcm", "theirs", "Reference"])
-    layers = page.locator(f"{CYSTS} .layer")
+    titles, layers = page.locator(f"{CYSTS} .pane .title"), page.locator(f"{CYSTS} .layer")
+    expect(titles).to_have_text(["cyst-fcm"])
+    page.click(f"{CYSTS} .legend button:has-text('theirs')")
+    expect(titles).to_have_text(["theirs"])
+    page.click(f"{CYSTS} .legend button:has-text('side by side')")
+    expect(titles).to_have_text(["cyst-fcm", "theirs"])
     boxes = layers.evaluate_all(
         "all => all.map(p => p.getBBox()).map(b => [b.x, b.y, b.width + 1, b.height + 1])"
     )
     assert np.abs(np.subtract(boxes, cv2.boundingRect(scan(number)[1].view(np.uint8)))).max() <= 3
     assert len({layer.get_attribute("stroke-dasharray") for layer in layers.all()}) == 3
-    page.locator(f"{CYSTS} .legend input").first.uncheck()
-    expect(layers.first).to_be_hidden()
+    page.locator(f"{CYSTS} .reference").uncheck()
+    expect(layers).to_have_count(2)
+    page.keyboard.press("ArrowUp")
+    expect(page.locator(f"{CYSTS} .viewer h4")).not_to_have_text(f"c{number:02}")
+
+
+@pytest.mark.parametrize("size", SCREENS)
+def test_the_page_fits_every_screen(page, size):
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    page.click(f"{CYSTS} .rows tr:nth-child(2)")
+    assert page.evaluate(MISFITS) == []
+
+
+def test_both_pages_work_in_firefox_on_every_screen(results, tmp_path):
+    def value(script):
+        return browser.execute_script("return window.eval(arguments[0])", [script], sandbox=None)
+
+    def find(name):
+        return browser.find_element("css selector", name)
+
+    with firefox(tmp_path) as browser:
+        for number, (width, height) in enumerate(SCREENS):
+            browser.navigate((results / "report.html").as_uri())
+            browser.set_window_rect(width=width, height=height + value("outerHeight - innerHeight"))
+            assert find(f"{CYSTS} .layer") and value("[innerWidth, innerHeight]") == [width, height]
+            assert value(MISFITS) == []
+            (tmp_path / f"report-{width}.png").write_bytes(browser.screenshot(format="binary", full=False))
+
+            browser.navigate((results / "report/review-e.html").as_uri())
+            find("#reader").clear()
+            find("#reader").send_keys("Ann")
+            find("#start button").click()
+            find(".layer")
+            find(".picture").click()
+            value("since = -LEAST_LOOK")
+            find("#correct").click()
+            assert find("#count").text.startswith(f"{number + 1} of")
+            assert len(re.findall('"correct","6[34]","4[78]"', value("verdicts.toCsv()"))) == number + 1
+            assert find("#save").rect["y"] < height and find(".panes").rect["width"] >= 700
+            (tmp_path / f"review-{width}.png").write_bytes(browser.screenshot(format="binary", full=False))
+
+
+def test_no_table_is_cut_off_in_print(page):
+    page.set_viewport_size({"width": 718, "height": 1000})  # A4 within its margins
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert (
+        page.evaluate(
+            "Math.max(...[...document.querySelectorAll('table')].map(t => t.getBoundingClientRect().right))"
+        )
+        <= 718
+    )
+
+
+def test_back_returns_to_the_same_case_in_the_same_place(page):
+    page.select_option(f"{CYSTS} .split", label="north")
+    page.click(f"{CYSTS} .next")
+    page.locator(f"{CYSTS} .rows tr").nth(4).click()
+    chosen, link = page.inner_text(f"{CYSTS} .chosen td"), page.locator("#experiment-1 figcaption a").last
+    link.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    link.click()
+    page.go_back()
+    expect(page.locator(f"{CYSTS} .viewer h4")).to_have_text(chosen)
+    page.wait_for_function(f"Math.abs(scrollY - {place}) < 5")
+
+
+def test_a_volume_is_one_row_and_its_slices_can_be_gone_through(browser, tmp_path):
+    healthy = phantom("brain", 1).image[::2, ::2]
+    z, y, x = np.ogrid[:12, : healthy.shape[0], : healthy.shape[1]]
+    tumour = ((x - 66) / 11) ** 2 + ((y - 76) / 11) ** 2 + ((z - 9) / 1.8) ** 2 < 1
+    (tmp_path / "scans").mkdir()
+    for name, voxels in (("head", np.where(tumour, 215, healthy)), ("head_mask", tumour)):
+        nibabel.Nifti1Image(voxels.astype(np.uint8).T, np.diag([-1.2, -1.2, 4, 1])).to_filename(
+            tmp_path / f"scans/{name}.nii"
+        )
+    results = report_here(study(tmp_path, 0, ["brain-fcm"]))
+    with opened(browser, results / "report.html") as page:
+        expect(listed(page)).to_have_text(["head"])
+        expect(page.locator(".slices")).to_contain_text("Slice 10 of 12")
+        bar, picture = (page.locator(name).first for name in (".pane .scale", ".picture image"))
+        millimetres = float(bar.inner_text().removesuffix(" mm"))
+        assert bar.bounding_box()["width"] / picture.bounding_box()["width"] * 1.2 * healthy.shape[
+            1
+        ] == pytest.approx(millimetres, rel=0.01)
+        page.locator(".slice").fill("1")
+        expect(page.locator(".pane .title")).to_contain_text("nothing found here")
+    with opened(browser, results / "report/review-e.html") as page:
+        assert page.evaluate("data.row.map(row => data.case[row])") == ["head_9", "head_10", "head_11"]
 
 
 def test_faults_are_explained(page):
     page.fill(f"{CYSTS} .search", "broken")
     expect(page.locator(f"{CYSTS} .viewer .notice")).to_contain_text("broken.png")
     page.fill(f"{CYSTS} .search", "#1")
-    expect(page.locator(f"{CYSTS} .viewer .notice")).to_contain_text("theirs:")
+    page.click(f"{CYSTS} .legend button:has-text('theirs')")
+    expect(page.locator(f"{CYSTS} .pane .title")).to_contain_text("theirs: there is no prediction")
     expect(page.locator("#experiment-1")).to_contain_text("No figures for nobody")
 
 
@@ -231,7 +339,7 @@ def test_figures_that_do_not_apply_are_left_out(tmp_path, trouble, expected):
         (tmp_path / "scans/c0_mask.png").unlink()
     if trouble == "unreadable":
         (tmp_path / "scans/c0.png").write_bytes(b"\x89PNG\r\n\x1a\n")
-    assert figures(report_here(config, status=trouble == "unreadable")) == expected
+    assert figures(report_here(config, status=trouble == "unreadable")) - {"ranking-1"} == expected
 
 
 def test_a_trained_model_is_drawn_and_marked_as_having_seen_the_case(tmp_path):

@@ -60,7 +60,7 @@ def test_shards_are_a_power_of_two_and_small_datasets_use_several_cores():
     assert [shard_count(40, megabytes * 2**20, 1000) for megabytes in (30, 100, 20_000)] == [1, 4, 32]
 
 
-def test_the_last_shards_go_abreast(tmp_path):
+def test_the_last_shards_go_side_by_side(tmp_path):
     run(study(tmp_path, 30, shard_size=4), "--dry-run")
     plan = Results(tmp_path / "results").spec("plan")
     nodes = {node.rule: node for node in plan.nodes.values()}

@@ -1,9 +1,11 @@
+import base64
 import csv
 import json
 import re
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from pages import AWKWARD, opened, report_here
 from playwright.sync_api import expect
@@ -53,6 +55,7 @@ def start(page, reader="Cox"):
 
 def press(page, *keys):
     for key in keys:
+        page.evaluate("since = -LEAST_LOOK")  # as if the reader had taken their time
         page.keyboard.press(key)
         page.wait_for_function("onScreen === position || position === total")
 
@@ -76,11 +79,13 @@ def order(results):
     return json.loads(data)["maskId"]
 
 
-def test_each_mask_comes_once_and_shuffled(results):
+def test_each_mask_comes_once_and_shuffled_with_a_cases_together(results):
     listed = list(table(results, "cases")["mask_id"].unique())
     assert len(listed) == 6
     assert sorted(order(results)) == sorted(listed)
     assert order(results) not in (listed, sorted(listed))
+    cases = table(results, "cases").groupby("mask_id")["case"].first()[order(results)].tolist()
+    assert cases[::2] == cases[1::2]
 
 
 def test_no_method_is_named_and_no_reference_drawn(page, results):
@@ -93,7 +98,9 @@ def test_no_method_is_named_and_no_reference_drawn(page, results):
 def test_keys_judge_skip_go_back_and_hide_the_outline(page, results, tmp_path):
     press(page, "o")
     expect(page.locator(".layer")).to_be_hidden()
-    press(page, "o", "c", "ArrowRight", "c", "ArrowLeft")
+    press(page, "ArrowRight")
+    expect(page.locator(".layer")).to_be_visible()
+    press(page, "ArrowLeft", "c", "ArrowRight", "c", "ArrowLeft")
     expect(page.locator("#correct")).to_have_attribute("aria-pressed", "true")
     press(page, "X", "Control+c")
     expect(page.locator("#count")).to_have_text("2 of 6 judged")
@@ -104,16 +111,84 @@ def test_keys_judge_skip_go_back_and_hide_the_outline(page, results, tmp_path):
         (masks[2], "incorrect"),
     ]
     press(page, "c", "c", "c")
-    expect(page.locator("#position")).to_have_text("Mask 2")
-    press(page, "c")
-    expect(page.locator("#stage")).to_contain_text("Every mask has a verdict")
+    expect(page.locator("#position")).to_contain_text("Outline 2")
+    press(page, "ArrowLeft")  # to the one just judged
+    expect(page.locator("#position")).to_contain_text("Outline 6")
+    press(page, "ArrowRight", "ArrowRight", "c")
+    expect(page.locator("#stage")).to_contain_text("Every outline has a verdict")
 
 
-def test_a_held_key_judges_one_mask(page):
+def test_a_held_key_or_a_double_tap_judges_one_mask(page):
     for _ in range(3):
+        page.evaluate("since = -LEAST_LOOK")
         page.keyboard.down("c")
         page.wait_for_function("onScreen === position")
     expect(page.locator("#count")).to_have_text("1 of 6 judged")
+    page.evaluate(
+        "since = -LEAST_LOOK; performance.now = () => 0"
+    )  # However slow this machine is, no time passes.
+    for _ in range(2):
+        page.click("#correct")
+        page.wait_for_function("onScreen === position")
+    expect(page.locator("#count")).to_have_text("2 of 6 judged")
+
+
+def test_the_scan_is_shown_whole_and_a_drag_moves_it_but_plants_no_seed(page, tmp_path):
+    picture = page.locator(".picture image")
+    content = base64.b64decode(picture.get_attribute("href").partition(",")[2])
+    assert cv2.imdecode(np.frombuffer(content, np.uint8), 0).shape == SHAPE
+    whole = picture.bounding_box()
+    page.click("[aria-label='Zoom in']")
+    zoomed = picture.bounding_box()
+    page.mouse.move(500, 400)
+    page.mouse.down()
+    page.mouse.move(440, 370, steps=3)
+    page.mouse.up()
+    assert zoomed["width"] == pytest.approx(1.5 * whole["width"], rel=0.01)
+    assert picture.bounding_box()["x"] == pytest.approx(zoomed["x"] - 60, abs=1)
+    assert saved(page, tmp_path / "v.csv") == []
+    page.locator(".brightness").fill("0.5")
+    expect(picture).to_have_css("filter", "brightness(2) contrast(1)")
+    click(page, *SEED)
+    assert int(saved(page, tmp_path / "v.csv")[0]["seed_x"]) == pytest.approx(SEED[0], abs=1)
+
+
+def test_two_tabs_and_two_spellings_are_one_reader_whose_file_loads_elsewhere(browser, results, tmp_path):
+    with browser.new_context() as context:
+        older, newer = context.new_page(), context.new_page()
+        for tab, reader in ((older, "Ann"), (newer, " ann")):
+            tab.goto((results / "report/review-e.html").as_uri())
+            start(tab, reader)
+        press(newer, "ArrowRight", "x", "x")
+        press(older, "c")
+        expect(older.locator("#count")).to_have_text("3 of 6 judged")
+        expect(older.locator("#unsaved")).to_contain_text("Not yet saved")
+        rows = saved(older, tmp_path / "v.csv")
+        expect(older.locator("#unsaved")).to_have_text("Nothing is unsaved")
+    assert [row["verdict"] for row in rows] == ["correct", "incorrect", "incorrect"]
+    lapsed = rows[0] | {"mask_id": "m0"}
+    pd.DataFrame([*rows, lapsed]).to_csv(tmp_path / "v.csv", sep=";", index=False, encoding="utf-8-sig")
+    with opened(browser, results / "report/review-e.html") as page:
+        start(page, "Ann")
+        page.set_input_files("#file", tmp_path / "v.csv")
+        expect(page.locator("#count")).to_have_text("3 of 6 judged")
+        assert saved(page, tmp_path / "again.csv") == [lapsed, *rows]
+
+
+def test_progress_that_an_earlier_page_kept_is_still_there(page):
+    names = "[decoded(data.dataset, data.row[0]), data.case[data.row[0]], data.pixels[data.row[0]], data.maskId[0]]"
+    page.evaluate(
+        f"localStorage.setItem(JSON.stringify(['fuzzyseg-review-1', 'Eve', ...{names}]), 'correct')"
+    )
+    page.reload()
+    start(page, "EVE")
+    expect(page.locator("#count")).to_have_text("1 of 6 judged")
+
+
+def test_only_masks_that_can_count_are_asked_about(tmp_path):
+    config = study(tmp_path, 2)
+    save(tmp_path / "scans/c1_mask.png", scan()[1] & False)
+    assert order(report_here(config)) == [table(tmp_path, "cases")["mask_id"][0]]
 
 
 def test_a_click_is_a_seed_in_the_inputs_pixels(page, tmp_path):
@@ -168,10 +243,11 @@ def test_the_saved_file_gives_verdicts_and_seeds_to_the_workflow(browser, result
     correct = table(report_here(config), "correctness").set_index("measure").loc["correct"]
     assert (int(correct["first"]), int(correct["rival"])) == (3, 0)
 
-    config = study(folder, dataset={"folder": "scans", "seeds": "zoe.csv"})
+    config = study(folder, dataset={"folder": "scans", "seeds": ["first.csv", "zoe.csv"]})
+    (folder / "first.csv").write_text("case,seed_x,seed_y\nc0,5,5\n")
     done = command("run", config, "--out", folder / "assisted", "--cores", 2)
     assert done.returncode == 0, done.stderr
     assisted = table(folder / "assisted", "cases")
     assert list(assisted["assisted"]) == ["yes"] * 3
     assert np.abs(assisted[["centroid_x", "centroid_y"]].to_numpy() - SEED).max() < 20
-    assert "cyst-fcm (assisted)" in (folder / "assisted/report/figures/e/scores.svg").read_text()
+    assert "(assisted)" in (folder / "assisted/report/figures/e/scores.svg").read_text()

@@ -9,7 +9,9 @@ import pytest
 from sample_files import save_dicom
 from workbench import run_here, save, scan, study, table
 
-from fuzzyseg.evaluation.formats import Shown, to_csv, to_latex, to_markdown
+from fuzzyseg.evaluation.formats import Shown, to_csv
+from fuzzyseg.evaluation.latex import to_latex
+from fuzzyseg.evaluation.layout import arranged, to_markdown
 
 PLUGIN = """
 def invert(image):
@@ -224,7 +226,7 @@ def test_halves_share_no_patient(tmp_path):
 
 def test_users_text_stays_text():
     assert to_csv(pd.DataFrame({"=a": ["=1+1", "-x"], "n": [-1.5, 2]})) == "'=a,n\n'=1+1,-1.5\n'-x,2\n"
-    shown = Shown("50% & more", ["a_b"], [[r"[x] <i>|\input{y}"]])
+    shown = arranged("t", Shown("50% & more", ["a_b"], [[r"[x] <i>|\input{y}"]]))
     assert r"| \[x\] \<i\>\|\\input{y} |" in to_markdown(shown)
-    assert r"{[}x] \textless{}i\textgreater{}\textbar{}\textbackslash{}input\{y\} \\" in to_latex(shown)
-    assert r"\caption{50\% \& more}" in to_latex(shown)
+    assert r"{[}x] \textless{}i\textgreater{}\textbar{}\textbackslash{}input\{y\} " in to_latex(shown, "e")
+    assert r"50\% \& more}\label{tab:e-t}" in to_latex(shown, "e")

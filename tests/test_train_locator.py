@@ -6,21 +6,25 @@ from importlib.resources import files
 import cv2
 import numpy as np
 import pytest
+from scipy.special import expit
 
+import fuzzyseg
 from fuzzyseg.data.phantoms.cohorts import phantom
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.learned.hints import Hints
 from fuzzyseg.stages.learned.kinds import KINDS, kind_of_scan
-from fuzzyseg.stages.learned.views import resample
+from fuzzyseg.stages.learned.views import content_box, crop, resample
 from fuzzyseg.stages.locate import locate, open_locator
 from fuzzyseg.training import kinds
 from fuzzyseg.training.example import Example, Place
-from fuzzyseg.training.locator import SIDE, USUAL_THRESHOLD, augment, train
+from fuzzyseg.training.locator import USUAL_THRESHOLD, augment, train
+from fuzzyseg.training.locator.augment import SIDE
 from fuzzyseg.training.locator.brain import BrainViews
 from fuzzyseg.training.locator.clicks import Clicker, Lesson
 from fuzzyseg.training.locator.grafts import Grafts
 from fuzzyseg.training.locator.heads import Heads, implant, split_off_heads
 from fuzzyseg.training.locator.ultrasound import UltrasoundViews
+from fuzzyseg.training.locator.validation import Answer, fit_threshold
 
 CYST = str(files("fuzzyseg") / "models" / "cyst.onnx")
 
@@ -98,17 +102,16 @@ def test_a_graft_removes_the_tumour_or_moves_it():
     assert moved.image[tumour].mean() > 1.5 * healed.image[tumour].mean()
 
 
-def test_the_exported_graph_computes_what_torch_does(torch):
-    from fuzzyseg.training.locator.export import read_network
+@pytest.mark.parametrize("network", [0, 1])
+def test_the_exported_graph_computes_what_torch_does(torch, network):
+    from fuzzyseg.training.locator.export import read_networks
 
-    view = resample(examples("wrist", 1)[0].image, SIDE)
+    view, hints = resample(examples("wrist", 1)[0].image, SIDE), Hints([(0.5, 0.3)], [(0.2, 0.8)])
     with torch.no_grad():
-        expected = (
-            read_network(CYST)
-            .eval()(torch.tensor(view)[None, None].float(), torch.zeros(1, 3, 40, 40))[0, 0]
-            .numpy()
-        )
-    assert open_locator(CYST).logits(view) == pytest.approx(expected, abs=0.01)
+        inputs = torch.tensor(view)[None, None].float(), torch.tensor(hints.maps(SIDE))[None]
+        expected = read_networks(CYST, SIDE)[network].eval()(*inputs)[0, 0].numpy()
+    # The transformer's activations are rounded to bytes.
+    assert np.abs(open_locator(CYST).logits(view, hints, network) - expected).mean() < (0.001, 0.3)[network]
 
 
 def test_fine_tuning_is_seeded_and_keeps_every_fingerprint(torch, tmp_path):
@@ -121,6 +124,51 @@ def test_fine_tuning_is_seeded_and_keeps_every_fingerprint(torch, tmp_path):
     assert len(open_locator(models[0]).fingerprints) == len(open_locator(CYST).fingerprints) + 2
     results = [locate(case.image, model=str(models[0])) for case in cases]
     assert [(result.found, result.seen) for result in results] == [(True, True), (True, True), (True, False)]
+
+
+def test_adapting_gives_a_before_and_after_on_other_patients(torch, tmp_path, monkeypatch):
+    from fuzzyseg.training import locator
+
+    monkeypatch.setattr(locator, "_STEPS", (2, 2))
+    cases = [
+        one._replace(patient=str(n // 2), proposed_by="cyst" * (n == 0))
+        for n, one in enumerate(examples("wrist", 4))
+    ]
+    splits = []
+
+    def spread(function, tasks):
+        splits.extend([sorted({one.patient for one in part}) for part in task[:2]] for task in tasks)
+        return map(function, tasks)
+
+    train(cases, tmp_path / "m.onnx", spread, anatomy="ultrasound", start=CYST, batch=2)
+    assert splits == [[["0", "1"], []], [["1"], ["0"]], [["0"], ["1"]]]
+    before = np.mean([fuzzyseg.score(fuzzyseg.segment(one.image), one.reference)["dice"] for one in cases])
+    said = open_locator(tmp_path / "m.onnx").facts["validation"]
+    assert float(said.split()[1]) == pytest.approx(before, abs=0.01) and "1 began as proposals" in said
+
+
+def test_the_threshold_parts_lesions_from_clear_pictures():
+    ill = [Answer(confidence, 1.0) for confidence in (0.8, 0.85, 0.9)]
+    assert fit_threshold([*ill, Answer(0.3, 1.0)], 0.45) == 0.3
+    assert fit_threshold(ill + [Answer(0.605, None)] * 5, 0.45) == pytest.approx(0.61)
+
+
+def test_a_partner_is_trained_and_asked_too(torch, tmp_path):
+    train(
+        examples("wrist", 2),
+        tmp_path / "m.onnx",
+        anatomy="ultrasound",
+        start=CYST,
+        steps=1,
+        batch=2,
+        partner_steps=1,
+    )
+    image, locator = examples("wrist", 1)[0].image, open_locator(tmp_path / "m.onnx")
+    view = resample(crop(image, content_box(image)), SIDE)
+    both = [locator.logits(view), locator.logits(view[:, ::-1], network=1)[:, ::-1]]
+    assert locate(image, model=str(tmp_path / "m.onnx"), close_up=False).confidence == pytest.approx(
+        expit(np.array(both) / 3).mean(axis=0).max(), abs=0.01
+    )
 
 
 def test_training_lowers_the_loss(torch):
@@ -184,7 +232,11 @@ def test_the_first_format_still_runs_and_is_fine_tuned(torch, tmp_path):
     """That format had no hints and no layers for them."""
     import onnx
 
-    model = onnx.load(CYST)
+    from fuzzyseg.training.locator.export import read_networks, write_model
+
+    alone = tmp_path / "alone.onnx"
+    write_model(read_networks(CYST, SIDE)[:1], SIDE, alone, {"threshold": "0.5", "fingerprints": ""})
+    model = onnx.load(alone)
     joining = next(node for node in model.graph.node if "hinting_2" in node.input)
     joining.op_type, joining.input[:] = "Identity", joining.input[:1]
     for items, name in (
@@ -200,7 +252,7 @@ def test_the_first_format_still_runs_and_is_fine_tuned(torch, tmp_path):
     onnx.save(model, first := str(tmp_path / "first.onnx"))
     image = examples("wrist", 1)[0].image
     assert locate(image, model=first).lesion_map == pytest.approx(
-        locate(image, model=CYST).lesion_map, abs=1e-4
+        locate(image, model=str(alone)).lesion_map, abs=1e-4
     )
     assert locate(image, (100, 100), model=first).confidence > 0
     train(examples("wrist", 2), tmp_path / "next.onnx", anatomy="ultrasound", start=first, steps=1, batch=2)

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -19,18 +19,20 @@ _EXAMPLES = {
     "segment": "fuzzyseg segment scan.dcm more/ --method cyst-auto --out found\n"
     "fuzzyseg segment wrist.png --spacing 0.08 --daughters --pedicle --seed 210,95\n"
     "fuzzyseg segment wrist.png --method cyst-fcm --set quantize.clusters=4 --set refine=none",
+    "label": "fuzzyseg label scans/\nfuzzyseg label scans/ --verdicts verdicts-ann.csv --results results",
     "methods": "fuzzyseg methods",
     "clean": "fuzzyseg clean results",
 }
 
 
-def _point(text: str) -> tuple[int, ...]:
-    with suppress(ValueError):
-        if len(point := tuple(map(int, text.split(",")))) in (2, 3):
-            return point
-    raise argparse.ArgumentTypeError(
-        f"'{text}' is not a column and a row, such as 210,95, or those and a slice"
-    )
+def _numbers(count: int, meaning: str) -> Callable[[str], tuple[int, ...]]:
+    def parse(text: str) -> tuple[int, ...]:
+        with suppress(ValueError):
+            if len(numbers := tuple(map(int, text.split(",")))) in (count, count + 1):
+                return numbers
+        raise argparse.ArgumentTypeError(f"'{text}' is not {meaning}, or those and a slice")
+
+    return parse
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -63,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
 
     run = command("run", "run a config's experiments; other flags go to Snakemake")
     run.add_argument("config", type=Path)
+    run.add_argument("--base", type=Path, help="the folder that its paths start from (default: its own)")
     for workflow in (demo, run):
         workflow.add_argument(
             "--out", type=Path, default=Path("results"), help="the results folder (default: results)"
@@ -78,12 +81,14 @@ def _parser() -> argparse.ArgumentParser:
     segment.add_argument(
         "--out", type=Path, default=Path("segmented"), help="the output folder (default: segmented)"
     )
-    segment.add_argument(
-        "--seed",
-        type=_point,
-        metavar="X,Y[,Z]",
-        help="a point in the lesion, with its slice (from 1) in a volume; the result is then assisted",
-    )
+    point = _numbers(2, "a column and a row, such as 210,95")
+    for flag, parse, form, about in (
+        ("--seed", point, "X,Y[,Z]", "a point in the lesion, with its slice (from 1) in a volume"),
+        ("--outside", point, "X,Y[,Z]", "a point that is not lesion"),
+        ("--box", _numbers(4, "two corners, such as 150,60,270,130"), "X0,Y0,X1,Y1[,Z]", "a box around it"),
+    ):
+        about += "; may be repeated, and makes the result assisted"
+        segment.add_argument(flag, type=parse, metavar=form, action="append", default=[], help=about)
     segment.add_argument("--spacing", type=float, metavar="MM", help="the pixel size, in place of the file's")
     segment.add_argument(
         "--plane",
@@ -113,8 +118,32 @@ def _parser() -> argparse.ArgumentParser:
     )
     segment.add_argument("--cores", "-c", type=int, help="cores to use (default: all)")
 
+    label = command("label", "correct a model's proposals in napari, and save them to train on")
+    label.add_argument("scans", type=Path, help="a folder, or a sample sheet")
+    label.add_argument(
+        "--out", type=Path, default=Path("labelled"), help="the folder for the masks (default: labelled)"
+    )
+    label.add_argument("--method", choices=["cyst-auto", "brain-auto"], help="default: as the scans look")
+    label.add_argument("--model", type=Path, help="a model of your own, to make the proposals")
+    label.add_argument(
+        "--verdicts",
+        type=Path,
+        action="append",
+        metavar="CSV",
+        help="open no window, but take the masks that this file of the review page calls correct; may be repeated",
+    )
+    label.add_argument(
+        "--results",
+        type=Path,
+        default=Path("results"),
+        help="the folder that those masks are in (default: results)",
+    )
+
     methods = command("methods", "list the presets, and every config key, algorithm and setting")
     methods.add_argument("--schema", action="store_true", help="print them as a JSON schema instead")
+    methods.add_argument(
+        "--api", action="store_true", help="print the reference of the Python functions instead"
+    )
     clean = command("clean", "delete a results folder's intermediate files; the results stay")
     clean.add_argument("results", type=Path, nargs="?", default=Path("results"))
     return parser

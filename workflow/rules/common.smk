@@ -17,7 +17,7 @@ wildcard_constraints:
     dataset=r"[^/]+",
     experiment=r"\w[^/]*",
     model=r"[^/]+",
-    table=r"(?!(?:summary|answers|cases|inputs|samples)\.)[\w-]+\.(?:csv|md|tex)",
+    table=r"(?!(?:summary|answers|cases|inputs|samples|methods)\.)[\w-]+\.(?:csv|md|tex)",
 
 
 def shown(output):

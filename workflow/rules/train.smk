@@ -15,8 +15,10 @@ rule train:
     params:
         python=pipeline.python,
         job="fuzzyseg.runner.jobs.fit_model",
+        # Its progress goes to the terminal.
+        talks=True,
     shell:
-        "{params.python} -m {params.job} {output:q} >{log:q} 2>&1"
+        "{params.python} -m {params.job} {output:q} 2>{log:q}"
 
 
 rule models:

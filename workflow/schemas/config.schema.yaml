@@ -50,8 +50,10 @@ properties:
         seeds:
           anyOf:
           - {type: string}
+          - items: {type: string}
+            type: array
           - {type: 'null'}
-          description: A table of `case`, `seed_x` and `seed_y`, for an assisted run.
+          description: One or more tables of `case`, `seed_x` and `seed_y`, for an assisted run.
         truth:
           anyOf:
           - enum: [lesions, edges]
@@ -109,8 +111,8 @@ properties:
       type: [object, string, 'null']
       properties:
         preset:
-          enum: [cyst-fcm, cyst-art2, cyst-pcm, cyst-auto, brain-fcm, brain-auto, edges-gnf, edges-auto, edges-sobel, edges-zero-crossing,
-            edges-canny, edges-ratio]
+          enum: [cyst-fcm, cyst-art2, cyst-pcm, cyst-paper, cyst-paper-art2, cyst-auto, brain-fcm, brain-auto, edges-gnf,
+            edges-auto, edges-sobel, edges-zero-crossing, edges-canny, edges-ratio]
         sweep:
           type: object
           additionalProperties: {type: array}
@@ -169,6 +171,21 @@ properties:
             required: [use]
             properties:
               use: {type: string, pattern: ':'}
+        smooth:
+          anyOf:
+          - enum: [spline, none, true, false, null]
+          - {type: string, pattern: ':'}
+          - type: object
+            properties:
+              knots: {maximum: 1000, minimum: 4, type: integer, description: Along the longer side; fewer give smoother borders.,
+                default: 128}
+              use:
+                enum: [spline, none, true, false, null]
+            additionalProperties: false
+          - type: object
+            required: [use]
+            properties:
+              use: {type: string, pattern: ':'}
         quantize:
           anyOf:
           - enum: [fcm, art2, pcm, otsu, multi-otsu, even-bands, none, true, false, null]
@@ -184,8 +201,7 @@ properties:
                   default: 10
                 - {maximum: 64, minimum: 2, type: integer, description: The most clusters that may open., default: 16}
                 - {maximum: 64, minimum: 2, type: integer, description: Number of clusters to start from., default: 10}
-                - {maximum: 5, minimum: 2, type: integer, description: Number of classes; each one more costs 50 times more.,
-                  default: 4}
+                - {maximum: 64, minimum: 2, type: integer, description: Number of classes., default: 4}
                 - {maximum: 64, minimum: 2, type: integer, description: Number of bands., default: 4}
               m:
                 anyOf:
@@ -438,20 +454,26 @@ properties:
           anyOf:
           - {type: string}
           - {type: 'null'}
-          description: A model to fine-tune; without one, training starts from ImageNet weights.
+          description: A model to adapt; without one, training starts from ImageNet weights.
         steps:
           anyOf:
-          - {maximum: 1000000, minimum: 1, type: integer, description: Updates of the weights; time grows with it., default: 2500}
+          - anyOf:
+            - {maximum: 1000000, minimum: 1, type: integer}
+            - {type: 'null'}
+            description: Updates of the weights; if unset, 2,500, or with `start` a quick adaptation of 16 for each scan.
           - {maximum: 1000000, minimum: 1, type: integer, description: Updates of the weights; time grows with it., default: 6500}
         batch:
           anyOf:
-          - {maximum: 256, minimum: 2, type: integer, description: Augmented views in each update., default: 32}
+          - anyOf:
+            - {maximum: 256, minimum: 2, type: integer}
+            - {type: 'null'}
+            description: Views in each update; if unset, 32, or 8 in a quick adaptation.
           - {maximum: 256, minimum: 2, type: integer, description: Scenes in each update., default: 32}
         learning_rate:
           anyOf:
           - {exclusiveMinimum: 0, maximum: 0.02, type: number}
           - {type: 'null'}
-          description: Its peak; if unset, 0.001, or 0.0004 when fine-tuning.
+          description: Its peak; if unset, 0.001, with `start` 0.0004, and in a quick adaptation 0.0015.
         seed:
           anyOf:
           - {exclusiveMaximum: 4294967296, minimum: 0, type: integer, description: Seeds the augmentation and the first weights.,
@@ -459,6 +481,10 @@ properties:
           - {minimum: 0, type: integer, description: 'Seeds the starting strings, the batches and the mutations.', default: 0}
           - {exclusiveMaximum: 4294967296, minimum: 0, type: integer, description: 'Seeds the scenes, the batches and the
               first weights.', default: 0}
+        partner_steps: {maximum: 1000000, minimum: 0, type: integer, description: 'Also train a second network, whose map
+            is averaged in, for so many steps.', default: 0}
+        cross_validate: {type: boolean, description: 'In a quick adaptation without `folds`, also train on each half, for
+            the threshold and a score.', default: true}
         subnetworks: {maximum: 64, minimum: 1, type: integer, description: 'Contexts of brightness, of two neurons each.',
           default: 6}
         generations: {maximum: 1000, minimum: 1, type: integer, description: Generations of the genetic algorithm., default: 20}
@@ -508,6 +534,8 @@ properties:
           items: {type: string}
           type: [array, string]
           description: Cases for the report's stage figures; unset, a typical and a poor one.
+        clicks: {maximum: 20, minimum: 0, type: integer, description: 'Also simulate up to so many clicks from the reference,
+            for an assisted table.', default: 0}
         overlays: {type: boolean, description: 'Also write each case''s overlay, label image and outlines.', default: false}
         write:
           items: {const: seg, type: string}

@@ -5,14 +5,13 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from fuzzyseg.api import changed_preset
-from fuzzyseg.commands.choice import default_preset
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.listing.sheets import write_sheet
 from fuzzyseg.data.listing.skipped import Skipped
 from fuzzyseg.errors import InputError
+from fuzzyseg.experiment.choice import changed_preset, default_preset
 from fuzzyseg.storage.atomic import write_text
 
 _RIVALS = {"cyst-auto": ["cyst-fcm", "cyst-art2"], "brain-auto": ["brain-fcm"]}

@@ -16,7 +16,12 @@ from fuzzyseg.experiment.registry import ALGORITHMS, TRAINERS
 _SIGNS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
-def main(schema: bool) -> int:
+def main(schema: bool, api: bool) -> int:
+    if api:
+        from fuzzyseg.commands import api_reference
+
+        print(api_reference.reference(), end="")
+        return 0
     print(schema_text() if schema else reference(), end="")
     return 0
 

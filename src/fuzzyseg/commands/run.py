@@ -17,6 +17,7 @@ def main(
     partition: str | None,
     flags: list[str],
     config: Path = HOME / "config" / "config.yaml",
+    base: Path | None = None,
 ) -> int:
     if profile == "slurm":
         if not importlib.util.find_spec("snakemake_executor_plugin_slurm"):
@@ -32,4 +33,4 @@ def main(
     site = {"slurm_account": account, "slurm_partition": partition}
     if given := [f"{name}={value!r}" for name, value in site.items() if value]:
         flags += ["--default-resources", *given]
-    return run_workflow(config.resolve(), Results(out.resolve()), flags)
+    return run_workflow(config.resolve(), Results(out.resolve()), flags, base and base.resolve())

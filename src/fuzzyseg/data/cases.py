@@ -13,6 +13,7 @@ from fuzzyseg.data.prepare import prepare
 from fuzzyseg.data.readers.formats import detached_data, read_scan
 from fuzzyseg.data.scan import Plane, Scan, reading, stamps
 from fuzzyseg.errors import InputError
+from fuzzyseg.stages.assisted.marks import Mark, check_slices, marks_on, seed_of
 from fuzzyseg.stages.fields import Mask
 
 
@@ -54,25 +55,27 @@ def read_cases(
         masks, notes = draw(
             entry.masks, scan, path, None if labels is None else tuple(labels), resample, version(entry.masks)
         )
-    count = len(scan.values)
+    yield from cases_in(entry, scan, masks, notes, all_labels=labels is None)
+
+
+def cases_in(
+    entry: Entry, scan: Scan, masks: Sequence[Mask] = (), notes: Sequence[str] = (), all_labels: bool = True
+) -> Iterator[Case]:
+    """The pictures of a scan that is prepared, with the entry's masks drawn on it."""
+    path, count = entry.files[0], len(scan.values)
     if entry.frame is not None and not 1 <= entry.frame <= count:
         raise InputError(f"{path}: there is no frame {entry.frame}; its frames are 1 to {count}")
     frames = range(1, count + 1) if entry.frame is None else range(entry.frame, entry.frame + 1)
-    reference = _reference(entry, scan, masks, all_labels=labels is None)
+    reference = _reference(entry, scan, masks, all_labels=all_labels)
     slice_mm = scan.slice_mm if entry.frame is None else None
-    if entry.seed and slice_mm is not None and entry.seed_z is None:
-        raise InputError(
-            f"{path}: a seed in a volume needs its slice, from 1 to {count}: X,Y,Z, or a sheet's 'seed_z'"
-        )
-    if entry.seed_z is not None and entry.seed_z not in frames:
-        raise InputError(
-            f"{path}: the seed is on slice {entry.seed_z}, but the slices are {frames[0]} to {frames[-1]}"
-        )
+    marks = [*([Mark("inside", entry.seed, entry.seed_z)] if entry.seed else []), *entry.marks]
+    check_slices(marks, frames, slice_mm is not None, path)
     spacing, axes = entry.spacing, scan.grid.axes if scan.grid and slice_mm else None
     if spacing and spacing[0] == spacing[1]:  # One size is the width of a pixel that is not square.
         spacing = spacing[1] * scan.aspect, spacing[1]
     for index, frame in enumerate(frames):
         flow, colour_box = scan.colours.get(frame - 1, (None, None))
+        own = marks_on(marks, frame)
         yield Case(
             name=f"{entry.case}_{frame}" if len(frames) > 1 else entry.case,
             image=scan.values[frame - 1],
@@ -81,7 +84,8 @@ def read_cases(
             region=scan.region,
             modality=scan.modality,
             slice_mm=slice_mm,
-            seed=entry.seed if entry.seed_z in (None, frame) else None,
+            seed=seed_of(own),
+            marks=own if own and entry.marks else None,
             fingerprint=scan.fingerprints.get(frame - 1),
             axes=axes,
             weighting=entry.weighting or scan.weighting,
@@ -119,7 +123,7 @@ def _draw_all(
 _last_scan, _last_masks = lru_cache(maxsize=1)(_read_grey), lru_cache(maxsize=1)(_draw_all)
 
 
-def _reference(entry: Entry, scan: Scan, masks: list[Mask], *, all_labels: bool) -> Mask | None:
+def _reference(entry: Entry, scan: Scan, masks: Sequence[Mask], *, all_labels: bool) -> Mask | None:
     """The union of the masks, on the frames that the entry stands for."""
     shape = scan.values.shape if entry.frame is None else (1, *scan.values.shape[1:])
     named = list(zip(entry.masks, masks, strict=True))

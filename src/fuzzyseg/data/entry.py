@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from fuzzyseg.stages.assisted.marks import Mark
 from fuzzyseg.stages.fields import Box, Image, Mask, Point, Spacing, View
 from fuzzyseg.stages.learned.fingerprint import Fingerprints
 
@@ -35,6 +36,8 @@ class Entry:
     weighting: str = ""
     #: Where each of the case's sequences is a file: all of them.
     sequence_files: tuple[str, ...] = ()
+    #: Points and boxes besides the seed.
+    marks: tuple[Mark, ...] = ()
     #: Whether the patient is a DICOM stand-in, and so the same person in every dataset.
     known_everywhere: bool = field(default=False, compare=False)
     #: Decides its half and fold: see ``patients.lot_of``. Listing fills it in.
@@ -57,6 +60,8 @@ class Case:
     #: Millimetres between slices. Only slices of a volume have it, not the frames of a cine loop.
     slice_mm: float | None = None
     seed: Point | None = None
+    #: All that a person marked on it, the seed too; None where there is nothing but the seed.
+    marks: list[Mark] | None = None
     #: Where margins were erased: the picture's fingerprint from before, which a model may hold.
     fingerprint: Fingerprints | None = None
     #: For a slice of a volume: see ``Grid.axes``.

@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import permutations
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from fuzzyseg.errors import InputError
 
 #: DICOM's and ITK's axes point left and back; ours and NIfTI's point right and forward. It also turns them back.
 LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])
@@ -100,3 +103,15 @@ class Grid:
 def _normal(across: NDArray, down: NDArray) -> NDArray:
     normal = np.cross(across, down)
     return normal / np.linalg.norm(normal)
+
+
+def checked_spacing(spacing: ArrayLike | None, axes: int = 2) -> Any:
+    """A size in mm for each axis, from those or from one for all."""
+    if spacing is None:
+        return None
+    sizes = np.ravel(spacing).astype(float)
+    if sizes.size not in (1, axes) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise InputError(
+            f"the spacing {spacing!r} is not one or {('two', 'three')[axes - 2]} sizes above 0, in mm"
+        )
+    return tuple(np.broadcast_to(sizes, axes).tolist())

@@ -25,16 +25,18 @@ def to_image(array: ArrayLike, window: Window | None = None) -> Image:
     ``window`` gives two percentiles to use instead. What is transparent or NaN becomes black, infinities are
     clipped, and a flat image becomes black.
     """
-    values = checked_picture(array)
+    values = checked_array(array)
     return to_levels(luminance(values) if values.ndim == 3 else values, window)
 
 
-def checked_picture(array: ArrayLike) -> NDArray:
+def checked_array(array: ArrayLike, stack: bool = False) -> NDArray:
+    """A picture with up to four channels or, if allowed, a ``stack`` of slices."""
     values = np.asarray(array)
-    has_channels = values.ndim == 3 and values.shape[2] <= 4
-    if not (values.ndim == 2 or has_channels) or not values.size:
+    fits = values.ndim == 2 or (values.ndim == 3 and (stack or values.shape[2] <= 4))
+    if not (fits and values.size and values.dtype.kind in "buif"):
         raise InputError(
-            f"an image is rows by columns, with up to four channels; got the shape {values.shape}"
+            f"an image is rows by columns of numbers, with up to four channels{' or in a stack of slices' * stack}; "
+            f"got {values.dtype} in the shape {values.shape}"
         )
     return values
 

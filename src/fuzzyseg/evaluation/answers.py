@@ -1,14 +1,15 @@
 """Which method leads, in plain words."""
 
 import math
+from collections.abc import Iterator
 
 import pandas as pd
 
 from fuzzyseg.evaluation import statistics
 from fuzzyseg.evaluation.cases import POOLED, scored
 from fuzzyseg.evaluation.comparisons import Contest, contests, count_unreadable
-from fuzzyseg.evaluation.formats import interval_text, number_text
-from fuzzyseg.evaluation.summary import Row, groups
+from fuzzyseg.evaluation.formats import counted, interval_text, number_text
+from fuzzyseg.evaluation.summary import Row, caveats, groups
 from fuzzyseg.experiment.config.methods import Method
 
 WORDS = {"dice": "mean Dice", "correct": "the share correct", "f": "mean F", "recall": "boundary recall"}
@@ -16,9 +17,9 @@ WORDS = {"dice": "mean Dice", "correct": "the share correct", "f": "mean F", "re
 
 def conclusions(
     cases: pd.DataFrame, methods: dict[str, Method], by_readers: bool
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The plain answers, and each sweep's choice. Lesion finders and edge detectors are ranked apart."""
-    answers, selection = [], []
+) -> tuple[pd.DataFrame, ...]:
+    """The answers, their rankings, and each sweep's choice. Lesion finders and edge detectors are ranked apart."""
+    answers, ranking, selection = [], [], []
     for keys, group in groups(cases, ["dataset"]):
         ranked: set[str] = set()
         unreadable, (left_out, omissions) = count_unreadable(group), _left_out(group, methods)
@@ -28,6 +29,7 @@ def conclusions(
                 selection += [
                     keys | {"measure": contest.measure} | choice | unreadable for choice in contest.choices
                 ]
+                ranking += [keys | row for row in _ranking(contest, group)]
                 row, sentences = _answer(contest, keys["dataset"] == POOLED)
                 sentences += _notes(contest, group[group["method"].isin(contest.values.columns)]) + omissions
                 answers.append(keys | row | left_out | {"answer": ". ".join(sentences) + "."} | unreadable)
@@ -38,7 +40,19 @@ def conclusions(
                 else "Nothing can be scored: no readable case has a mask or a verdict, other than those trained on"
             )
             answers.append(keys | left_out | {"answer": ". ".join([reason, *omissions]) + "."})
-    return pd.DataFrame(answers), pd.DataFrame(selection)
+    return pd.DataFrame(answers), pd.DataFrame(ranking), pd.DataFrame(selection)
+
+
+def _ranking(contest: Contest, cases: pd.DataFrame) -> Iterator[Row]:
+    values = contest.contenders
+    for name in values.mean().sort_values(ascending=False, kind="stable").index:
+        own = cases[(cases["method"] == name) | cases["method"].str.startswith(f"{name}[")]
+        score = statistics.mean(values[name], values.index.get_level_values("unit"))
+        yield (
+            {"measure": contest.measure, "method": name, "cases": len(values)}
+            | score.named("score")
+            | caveats(own)
+        )
 
 
 def _answer(contest: Contest, pooled: bool) -> tuple[Row, list[str]]:
@@ -49,7 +63,8 @@ def _answer(contest: Contest, pooled: bool) -> tuple[Row, list[str]]:
     leader, patients = means.index[0], values.index.get_level_values("unit")
     score = statistics.mean(values[leader], patients)
     verb = "leads with" if len(means) > 1 else "reaches"
-    text = f"{leader} {verb} {WORDS[measure]} {score.value:.3f} on {len(values)} cases of {patients.nunique()} patients"
+    text = f"{leader} {verb} {WORDS[measure]} {score.value:.3f} on {counted(len(values), 'case')}"
+    text += f" of {counted(patients.nunique(), 'patient')}"
     if pooled:
         datasets = sorted({case.partition("/")[0] for case in values.index.unique("case")})
         text += f" in {', '.join(datasets)}"
@@ -99,6 +114,13 @@ def _notes(contest: Contest, cases: pd.DataFrame) -> list[str]:
     ]
     if assisted := list(cases.loc[cases["assisted"] == 1, "method"].unique()):
         notes.append(f"Assisted by a person: {', '.join(assisted)}")
+    if "proposed" in cases:
+        counts = scored(cases).groupby("method", sort=False)["proposed"].sum()
+        notes += [
+            f"{counted(count, 'reference mask')} began as the proposal of {name}'s model, or of the one that it was "
+            "tuned from, which flatters it"
+            for name, count in counts[counts > 0].astype(int).items()
+        ]
     if (cases["synthetic"] == 1).any():
         notes.append(
             "The images are synthetic" if cases["synthetic"].min() == 1 else "Some images are synthetic"

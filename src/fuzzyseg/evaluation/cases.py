@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fuzzyseg.data.listing.sources import PROPOSED_BY
 from fuzzyseg.data.patients import Patient
 from fuzzyseg.experiment.config.reviews import place_rows
 from fuzzyseg.experiment.config.sections import Design
@@ -25,6 +26,7 @@ FLAGS = [
     "pedicle_seen",
     "volume_lesion",
     "flow",
+    "proposed",
 ]
 _LEADING = [
     "dataset",
@@ -153,6 +155,9 @@ def collect(
     cases = cases.drop(columns="patient").join(known, on=["dataset", "entry"])
     # A model that saw one of a patient's images has seen the patient.
     cases["seen"] = cases["seen"].groupby([cases["method"], cases["unit"]]).transform("max")
+    if PROPOSED_BY in cases:
+        own = [(name, source) for name, method in design.methods.items() for source in design.lineage(method)]
+        cases["proposed"] = pd.MultiIndex.from_frame(cases[["method", PROPOSED_BY]]).isin(own) * 1.0
     cases["counted"] = _counted(cases)
     cases["sized"] = _sized(cases)
     verdicts = _placed_verdicts(cases, design)
@@ -178,6 +183,7 @@ def _with_exams(
         ("assisted", "seen", "awaiting"), "max"
     )
     shared |= {"correct": "min", "credit": "min"} | ({"clusters": "mean"} if "clusters" in cases else {})
+    shared |= {"proposed": "max"} if "proposed" in cases else {}
     exams = exams.drop(columns="kind").join(cases[of_exam].groupby(keys).agg(shared), on=keys)
     units = _ordered([cases[~of_exam], exams], design, _ALWAYS)
     units["counted"] = _counted(units)

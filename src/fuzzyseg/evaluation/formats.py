@@ -1,4 +1,4 @@
-"""A table as CSV for programs, and as Markdown and LaTeX for readers."""
+"""A table as CSV for programs, and its cells as text for readers."""
 
 import math
 import re
@@ -18,17 +18,12 @@ _UNREMARKABLE = {
     "set_aside": 0,
     "awaiting": 0,
     "unlabelled": 0,
+    "proposed": 0,
     "assisted": "no",
     "synthetic": "no",
 }
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "[": "{[}",
-    "*": "{*}",
-}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {c: f"\\{c}" for c in "&%$#_{}"}
+#: Their sizes differ too much for one number of decimals.
+_TO_THREE_DIGITS = ("p", "p_holm", "seconds", "edge_density")
 
 
 @dataclass(frozen=True)
@@ -55,12 +50,14 @@ def show(frame: pd.DataFrame, caption: str) -> Shown:
                 continue
             columns.append(
                 [
-                    _interval(*cells)
+                    _interval(*cells, _decimals(column))
                     for cells in zip(column, frame[f"{name}_low"], frame[f"{name}_high"], strict=True)
                 ]
             )
         elif column.notna().any():
-            columns.append([number_text(cell) for cell in column])
+            fractions = column.dtype.kind == "f" and (column % 1 > 0).any() and name not in _TO_THREE_DIGITS
+            decimals = _decimals(column) if fractions else None
+            columns.append([number_text(cell, decimals) for cell in column])
         else:
             continue
         header.append(name)
@@ -82,18 +79,27 @@ def show_across(frame: pd.DataFrame, caption: str, keys: list[str]) -> Shown:
     return Shown(caption, [*keys, "measure", *methods], rows)
 
 
-def number_text(value: Any) -> str:
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _decimals(column: pd.Series) -> int:
+    return 1 if column.astype(float).abs().max() > 1 else 3
+
+
+def number_text(value: Any, decimals: int | None = None) -> str:
     if pd.isna(value):
         return ""
+    if decimals:
+        return f"{value:.{decimals}f}"
     if isinstance(value, float):
         return f"{value:.0f}" if value % 1 == 0 or abs(value) >= 1000 else f"{value:.3g}"
     return str(value)
 
 
-def _interval(value: float, low: float, high: float) -> str:
+def _interval(value: float, low: float, high: float, digits: int) -> str:
     if math.isnan(value):
         return "undefined"
-    digits = 3 if abs(value) <= 1 else 1
     return f"{value:.{digits}f}" + ("" if math.isnan(low) else f" ({interval_text(low, high, digits)})")
 
 
@@ -101,42 +107,4 @@ def interval_text(low: float, high: float, digits: int) -> str:
     """A limit near 0 keeps a figure, as its sign is what a reader looks for."""
     return " to ".join(
         f"{end:.1g}" if 1e-8 < abs(end) < 10**-digits else f"{end:.{digits}f}" for end in (low, high)
-    )
-
-
-def to_markdown(table: Shown) -> str:
-    def line(cells: list[str]) -> str:
-        escaped = (
-            re.sub(r"[\\`*\[\]<>|&!~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(cell.split()))
-            for cell in cells
-        )
-        return f"| {' | '.join(escaped)} |"
-
-    return "\n".join(
-        [table.caption, "", line(table.header), "|" + "---|" * len(table.header), *map(line, table.rows), ""]
-    )
-
-
-def to_latex(table: Shown) -> str:
-    """A table environment; it needs the booktabs and adjustbox packages."""
-
-    def line(cells: list[str]) -> str:
-        return " & ".join(" ".join(cell.split()).translate(str.maketrans(_LATEX)) for cell in cells)
-
-    return "\n".join(
-        [
-            r"\begin{table}",
-            rf"\caption{{{line([table.caption])}}}",
-            r"\begin{adjustbox}{max width=\linewidth}",
-            rf"\begin{{tabular}}{{{'l' * len(table.header)}}}",
-            r"\toprule",
-            rf"{line(table.header)} \\",
-            r"\midrule",
-            *(rf"{line(row)} \\" for row in table.rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{adjustbox}",
-            r"\end{table}",
-            "",
-        ]
     )

@@ -1,21 +1,21 @@
 """Compare a mask with its reference, in two or three dimensions."""
 
+import hashlib
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzyseg.evaluation.surfaces import border_points, distances_to
 from fuzzyseg.stages.fields import Mask
 from fuzzyseg.stages.link import Finding, numbered, solids_in
-from fuzzyseg.stages.raster import window_around
 from fuzzyseg.stages.regions import regions
 
 SURFACE_MEASURES = ("hd95", "assd", "surface_dice")
 #: A found lesion and a true one are the same from this overlap on. How well it is outlined is measured apart.
 LEAST_IOU = 0.1
-#: Up to this many pairs of border points, measuring them all is quicker than a tree.
-_MOST_PAIRS = 2_000_000
 
 
 def overlap(found: Mask, reference: Mask) -> dict[str, float]:
@@ -46,13 +46,13 @@ def surface_measures(
         return dict.fromkeys(SURFACE_MEASURES, math.nan)
     if not found.any():
         return dict.fromkeys(SURFACE_MEASURES, diagonal(found.shape, spacing)) | {"surface_dice": 0.0}
-    scale = np.ones(found.ndim) if spacing is None else np.array(spacing, float)
-    directed = _nearest(border_points(found), border_points(reference), scale)
+    ours, theirs, scale = border_points(found), border_points(reference), spacing or [1] * found.ndim
+    directed = distances_to(theirs, ours, scale), distances_to(ours, theirs, scale)
     distances = np.concatenate(directed)
     return {
         "hd95": max(map(_percentile_95, directed)),
         "assd": float(distances.mean()),
-        "surface_dice": np.count_nonzero(distances <= tolerance * (1 + 1e-9)) / len(distances),
+        "surface_dice": int(np.count_nonzero(distances <= tolerance * (1 + 1e-9))) / len(distances),
     }
 
 
@@ -85,40 +85,26 @@ def match_lesions(found: Mask, reference: Mask, least_iou: float = LEAST_IOU) ->
     return matched, len(theirs)
 
 
+def compare(
+    found: Mask, reference: Mask, spacing: Sequence[float] | None, tolerance: float
+) -> tuple[dict[str, Any], list[bool]]:
+    """Every score of a picture or a volume, and whether each of its lesions is a true one."""
+    matched, lesions = match_lesions(found, reference)
+    row: dict[str, Any] = overlap(found, reference) | surface_measures(found, reference, spacing, tolerance)
+    row |= {"hd95_unit": "mm" if spacing else "px"}
+    row |= {"reference_lesions": lesions, "true_lesions": sum(matched), "false_lesions": matched.count(False)}
+    return row if lesions else row | {"dice": math.nan, "iou": math.nan}, matched
+
+
+def mask_id(mask: Mask) -> str:
+    """The name by which a verdict knows a mask."""
+    return "m" + hashlib.sha256(repr(mask.shape).encode() + np.packbits(mask).tobytes()).hexdigest()[:16]
+
+
 def diagonal(shape: Sequence[int], spacing: Sequence[float] | None = None) -> float:
     return math.hypot(*np.multiply(shape, spacing or 1))
-
-
-def _nearest(first: NDArray, second: NDArray, scale: NDArray) -> list[NDArray]:
-    """From each point to the nearest of the other set, both ways."""
-    first, second = first - first[0], second - first[0]
-    norms = [(points * points).sum(axis=1) for points in (first, second)]
-    # Single precision is exact for whole numbers below 2**24.
-    if len(first) * len(second) <= _MOST_PAIRS and np.ptp(scale) == 0 and max(map(np.max, norms)) < 2**22:
-        left = np.column_stack([first, norms[0], np.ones(len(first))]).astype(np.float32)
-        right = np.column_stack([-2 * second, np.ones(len(second)), norms[1]]).astype(np.float32)
-        squared = left @ right.T
-        return [np.sqrt(squared.min(axis=axis), dtype=float) * scale[0] for axis in (1, 0)]
-    from scipy.spatial import KDTree
-
-    # Balanced, tight trees with small leaves are twice as slow where the two borders lie far apart.
-    trees = (KDTree(to * scale, 64, compact_nodes=False, balanced_tree=False) for to in (second, first))
-    return [tree.query(start * scale)[0] for tree, start in zip(trees, (first, second), strict=True)]
 
 
 def _percentile_95(values: NDArray) -> float:
     """As numpy.percentile, without its overhead."""
     return float(np.interp(0.95 * (len(values) - 1), np.arange(len(values)), np.sort(values)))
-
-
-def border_points(mask: Mask) -> NDArray[np.intp]:
-    """The indices of the mask's pixels that share a side with the background or the image's edge."""
-    window = window_around(mask if mask.ndim == 2 else mask.max(axis=0))
-    mask, starts = mask[..., *window], [0] * (mask.ndim - 2) + [side.start for side in window]
-    inner = (slice(1, -1),) * mask.ndim
-    enclosed = np.zeros(mask.shape, bool)
-    enclosed[inner] = True
-    for axis in range(mask.ndim):
-        for side in (slice(None, -2), slice(2, None)):
-            enclosed[inner] &= mask[(*inner[:axis], side, *inner[axis + 1 :])]
-    return np.stack(np.unravel_index(np.flatnonzero(mask & ~enclosed), mask.shape), axis=1) + starts

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fuzzyseg.evaluation import statistics
+from fuzzyseg.evaluation import clicks, statistics
 from fuzzyseg.evaluation.cases import EDGE_MEASURES, UNANSWERED, scored
 from fuzzyseg.evaluation.metrics import SURFACE_MEASURES
 
@@ -31,7 +31,8 @@ def caveats(cases: pd.DataFrame) -> Row:
         "seen": int(seen.sum()),
         "set_aside": int((~cases["counted"] & ~seen).sum()) - counts["unreadable"],
     }
-    return counts | words
+    proposed = {"proposed": int(scored(cases)["proposed"].sum())} if "proposed" in cases else {}
+    return counts | proposed | words
 
 
 def outcomes(cases: pd.DataFrame) -> pd.Series:
@@ -108,6 +109,25 @@ def lesion_figures(cases: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
             answered = np.where(known["status"] == "ok", false, np.nan)
             row |= statistics.mean(answered, patients, (0, false.max() + 1)).named("false_per_case")
             rows.append(row | caveats(group))
+    return pd.DataFrame(rows)
+
+
+def by_clicks(cases: pd.DataFrame, by: Sequence[str], correct_dice: float) -> pd.DataFrame:
+    """Dice against the number of simulated clicks, for the methods that take any."""
+    rows = []
+    for keys, group in groups(cases, by):
+        known = scored(group).dropna(subset="dice")
+        tried = known.filter(regex=rf"^{clicks.COLUMN}\d+$").dropna(axis=1, how="all").fillna(0)
+        for count in range(len(tried.columns)):
+            dice = tried[f"{clicks.COLUMN}{count}"]
+            row = (
+                keys
+                | {"clicks": count, "cases": len(dice)}
+                | statistics.mean(dice, known["unit"]).named("dice")
+            )
+            row |= statistics.mean(dice >= correct_dice, known["unit"]).named("correct")
+            said = {name: value for name, value in caveats(group).items() if name not in UNANSWERED}
+            rows.append(row | said | {"assisted": "yes" if count else "no"})
     return pd.DataFrame(rows)
 
 

@@ -14,7 +14,7 @@ from fuzzyseg.evaluation.cases import POOLED, Scores, finds_edges, flags_as_word
 from fuzzyseg.evaluation.comparisons import comparisons, reader_agreement
 from fuzzyseg.evaluation.formats import Shown, show, show_across
 from fuzzyseg.evaluation.metrics import LEAST_IOU
-from fuzzyseg.evaluation.summary import lesion_figures, size_agreement, summarise
+from fuzzyseg.evaluation.summary import by_clicks, lesion_figures, size_agreement, summarise
 from fuzzyseg.experiment.config.sections import Design
 
 _BY = ["dataset", "method"]
@@ -36,7 +36,8 @@ def make_tables(scores: Scores, design: Design) -> list[Table]:
 
 def _table(name: str, frame: pd.DataFrame, caption: str) -> Table:
     """A summary's CSV holds more of the outlines' measures than fit beside the rest; ``outlines`` shows them."""
-    crowding = frame.filter(regex="^(assd|surface_dice|hd95_median)").columns if name != "outlines" else []
+    crowding = frame.filter(regex="^(assd|surface_dice|hd95_median|dice_median|iou|clusters)").columns
+    crowding = crowding if name.startswith(("summary", "seen")) else crowding[:0]
     return Table(name, frame, show(frame.drop(columns=crowding), caption))
 
 
@@ -49,17 +50,18 @@ def _tables(scores: Scores, design: Design) -> Iterator[Table]:
     options, methods = design.options, design.methods
     cases, everything = scores.units, with_pooled(scores.units)
     tasks = papers.tasks_of(cases, design)
-    answers, selection = conclusions(everything, methods, bool(options.verdicts))
+    answers, ranking, selection = conclusions(everything, methods, bool(options.verdicts))
     yield _table("answers", answers, "Which method leads, by how much, and whether the data supports it.")
+    yield _table("ranking", ranking, f"The methods of each answer, the best first. {_INTERVALS}")
     yield _table("summary", summary := summarise(cases, _BY), _SUMMARY)
     if "dice" in summary:
         outlines = summary.dropna(subset="dice").filter(
-            regex="^(dataset|method|with_lesion|dice|hd95|assd|surface_dice|assisted|synthetic)"
+            regex="^(dataset|method|with_lesion|dice|iou|hd95|assd|surface_dice|assisted|synthetic)"
         )
         caption = f"Means and medians; surface Dice within {options.surface_tolerance:g} mm or px."
         yield _table("outlines", outlines, f"{caption} {_INTERVALS}")
     pooled = everything[everything["dataset"] == POOLED]
-    yield _table("summary-pooled", summarise(pooled, _BY), f"All datasets together. {_SUMMARY}")
+    yield _table("summary-pooled", summarise(pooled, _BY), _SUMMARY)
     caption = (
         "Patients whom the method's model was fitted on. These figures are inflated, and in no other table."
     )
@@ -73,6 +75,8 @@ def _tables(scores: Scores, design: Design) -> Iterator[Table]:
     )
     caption = "Readers' verdicts. A verdict lapses when its mask is no longer in this experiment."
     yield _table("readers", reader_agreement(scores.cases, scores.verdicts), caption)
+    caption = f"Assisted: Dice after so many clicks, which were simulated from the reference. {_INTERVALS}"
+    yield _table("clicks", by_clicks(everything, _BY, options.correct_dice), caption)
     yield from _splittable(everything, _BY, "", design, tasks)
 
     columns = {"lesion": "lesion", **scores.sheet_columns}
@@ -108,8 +112,8 @@ def _splittable(
         yield Table(f"correctness{suffix}", frame, show_across(frame, caption, by[:-1]))
     if len(lesions):
         caption = (
-            f"Diagnosis by image or volume{_as_in('brain', 1, tasks)}. Of the true positives, tp_on_lesion overlap "
-            f"the lesion and tp_outlined reach Dice {options.correct_dice:g}. {_INTERVALS}"
+            f"Diagnosis by image or volume{_as_in('brain', 1, tasks)}. TP, FP, FN and TN are true and false "
+            f"positives and negatives; well outlined means a Dice of at least {options.correct_dice:g}. {_INTERVALS}"
         )
         yield _table(
             f"diagnosis{suffix}", papers.diagnosis(lesions, by, options.correct_dice, tasks), caption
@@ -122,8 +126,8 @@ def _splittable(
         )
         yield _table(f"lesions{suffix}", lesion_figures(lesions, by), _LESIONS)
         yield _table(f"sizes{suffix}", size_agreement(lesions, by), caption)
-    caption = (
-        f"Paired differences, method minus versus. {_INTERVALS} They and p_holm are corrected for all pairs."
-    )
+    caption = f"Paired differences, method minus versus. {_INTERVALS} They and p have Holm's correction for all pairs."
     frame = comparisons(cases, by, design.methods, by_readers)
-    yield Table(f"comparisons{suffix}", frame, show(frame.drop(columns="p", errors="ignore"), caption))
+    yield Table(
+        f"comparisons{suffix}", frame, show(frame.drop(columns=["p", "test"], errors="ignore"), caption)
+    )

@@ -36,5 +36,6 @@ def read_fields(case: Case, entry: Entry) -> dict[str, Any]:
         "weighting": case.weighting,
         "fingerprint": case.fingerprint,
         "seed": case.seed,
+        "marks": case.marks,
         "cluster": entry.cluster,
     }

@@ -1,6 +1,6 @@
 # A preset is a list of stages with their settings. Settings that are not named keep their defaults.
 cyst-fcm: &cyst
-  about: Kim et al.'s ganglion cyst method, with FCM
+  about: Kim et al.'s ganglion cyst method, with FCM and our added rules
   overlay: fill
   doppler: true
   preprocess: {area: scan}
@@ -16,12 +16,29 @@ cyst-fcm: &cyst
     label: {use: whole-cluster, which: darkest}
 cyst-art2:
   <<: *cyst
-  about: Kim et al.'s method, with ART2
+  about: Kim et al.'s method, with ART2 and our added rules
   quantize: {use: art2, vigilance: 0.1, clusters: 16}
 cyst-pcm:
   <<: *cyst
-  about: Kim et al.'s method, with possibilistic c-means
+  about: Kim et al.'s method, with possibilistic c-means and our added rules
   quantize: {use: pcm, clusters: 10, m: 2.0}
+cyst-paper: &paper
+  about: Kim et al.'s steps alone, in their order, with FCM
+  overlay: fill
+  preprocess: {area: scan}
+  stretch: {use: trapezoid}
+  smooth: {use: spline}
+  quantize: {use: fcm, clusters: 10, m: 2.0}
+  label: {use: upper-centre, rounds: 1, rim: 1.0, solidity: 0.0, size_weight: 0.0}
+  link: {}
+  measure: {}
+  without:
+    quantize: {use: even-bands}
+    label: {use: whole-cluster, which: darkest}
+cyst-paper-art2:
+  <<: *paper
+  about: Kim et al.'s steps alone, with ART2
+  quantize: {use: art2, vigilance: 0.1, clusters: 16}
 cyst-auto:
   about: a learned locator, validated on public breast and ovarian ultrasound, not on wrists
   overlay: fill
@@ -48,7 +65,7 @@ brain-auto:
   about: a learned locator, validated on public T1 slices and heads
   overlay: contour
   locate: {model: brain, kinds: kinds}
-  label: {use: located}
+  label: {use: located, level: 0.55}
   link: {}
   measure: {}
 

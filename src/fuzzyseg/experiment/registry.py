@@ -30,6 +30,7 @@ ALGORITHMS: dict[str, dict[str, Callable[..., Any]]] = {
         "trapezoid": stretch.trapezoid,
         "triangle": stretch.triangle,
     },
+    "smooth": {"spline": spline.smooth_image},
     "quantize": {
         "fcm": fcm.fcm,
         "art2": art2.art2,
@@ -66,6 +67,7 @@ ALGORITHMS: dict[str, dict[str, Callable[..., Any]]] = {
 MAIN_FIELD = {
     "preprocess": "image",
     "stretch": "table",
+    "smooth": "image",
     "quantize": "classes",
     "locate": "lesion_map",
     "label": "mask",
@@ -93,10 +95,11 @@ LOADED_FIELDS = (
     "weighting",
     "fingerprint",
     "seed",
+    "marks",
     "cluster",
 )
 #: The fields in which a person helps a method.
-ASSISTING_FIELDS = ("seed", "cluster")
+ASSISTING_FIELDS = ("seed", "marks", "cluster")
 
 
 class Trainer(NamedTuple):

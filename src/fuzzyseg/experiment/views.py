@@ -10,9 +10,10 @@ import cv2
 import numpy as np
 
 from fuzzyseg.errors import InputError
+from fuzzyseg.stages.assisted.marks import as_marks, points_of, seed_of
 from fuzzyseg.stages.fields import Box, View
+from fuzzyseg.stages.learned.locator import GRID, on_grid
 from fuzzyseg.stages.learned.views import crop
-from fuzzyseg.stages.locate import GRID, on_grid
 from fuzzyseg.stages.measure import LAST_LABEL
 from fuzzyseg.stages.raster import count_greys
 
@@ -61,11 +62,16 @@ def _of_view(fields: Mapping[str, Any], number: int, view: View) -> Fields:
             own[name] = np.ascontiguousarray(crop(own[name], view[0]))
     if "histogram" in own and f"histogram/{number}" not in fields:
         own["histogram"] = count_greys(own["original"])
-    x, y = own.get("seed") or (-1, -1)
+    marks = [
+        mark._replace(at=tuple((points - (left, top)).ravel().tolist()))
+        for mark in as_marks(own.get("marks"), own.get("seed"))
+        if ((points := points_of([mark])) >= (left, top)).all() and (points < (right, bottom)).all()
+    ]
     return own | {
         "shape": (bottom - top, right - left),
         "spacing": spacing and tuple(spacing),
-        "seed": (x - left, y - top) if left <= x < right and top <= y < bottom else None,
+        "seed": seed_of(marks),
+        "marks": marks,
         **dict.fromkeys(("views", "region", "fingerprint")),
     }
 

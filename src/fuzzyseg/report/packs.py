@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -9,15 +10,21 @@ from pathlib import Path
 from fuzzyseg.storage.layout import DIGEST
 from fuzzyseg.storage.shard_file import Reader
 
-#: A page loads a whole pack to show one case of it.
-PACK_SIZE = 50
+#: A page loads a whole pack to show one case of it, so a pack has at most so many cases, and about so many pixels.
+_MOST_CASES, _MOST_PIXELS = 50, 20_000_000
 _KEY = re.compile(r"\b[0-9a-f]{16}\b")
 
 
-def packs_of(store: Reader, keys: str) -> Iterator[tuple[str, bytes]]:
+def pack_size(loaded: Reader) -> int:
+    """For all packs of the shard whose images these are."""
+    pixels = sum(math.prod(loaded.get(case, "shape") or [0]) for case in range(len(loaded.index)))
+    return min(max(_MOST_PIXELS * len(loaded.index) // max(pixels, 1), 1), _MOST_CASES)
+
+
+def packs_of(store: Reader, keys: str, size: int) -> Iterator[tuple[str, bytes]]:
     """Each pack's path and content. They are named by the node's and the shard's keys, which give no method away."""
-    for number, start in enumerate(range(0, len(store.index), PACK_SIZE)):
-        items = (_item(store, case) for case in range(len(store.index))[start : start + PACK_SIZE])
+    for number, start in enumerate(range(0, len(store.index), size)):
+        items = (_item(store, case) for case in range(len(store.index))[start : start + size])
         # A page opened from disk may run its neighbours, but not fetch them.
         yield f"report/packs/{keys}-{number}.js", b"document.currentScript.pack=[%b]" % b",".join(items)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyseg.data.png import encode_flat
+from fuzzyseg.data.png import encode_png
 from fuzzyseg.report.packs import data_address
 from fuzzyseg.report.pictures import jpeg_address
 from fuzzyseg.report.styles import REFERENCE, Style, style_of
@@ -47,7 +47,7 @@ class Canvas:
         # Lines of one pixel would fade as a large image is reduced.
         bold = dilate(edges, max(edges.shape) // PIXELS)
         pixels = shrink(np.where(bold, np.uint8(0), np.uint8(255)), PIXELS)
-        return Panel(title, data_address("png", encode_flat(pixels)))
+        return Panel(title, data_address("png", encode_png(pixels)))
 
     def outlined(self, title: str, mask: Mask) -> Panel:
         """The mask on the original, with the reference."""

@@ -36,6 +36,14 @@ _COLUMNS = 3
 _LETTER = 0.075
 
 
+class Chart(Figure):
+    """It shows itself in Jupyter, which a figure that pyplot did not make may not."""
+
+    def _repr_svg_(self) -> str:
+        with plotting():
+            return to_svg(self)
+
+
 @contextmanager
 def plotting() -> Iterator[None]:
     with matplotlib.rc_context(), warnings.catch_warnings():
@@ -60,7 +68,7 @@ def grid(
     whole_width = max(columns * across, key_width)
     keys_across = int(whole_width / key_width)
     whole_height = rows * down + 0.24 * -(-len(legend) // keys_across)
-    figure = Figure((whole_width, whole_height))
+    figure = Chart((whole_width, whole_height))
     for number in range(count):
         row, column = divmod(number, columns)
         inches = column * across + left, whole_height - (row + 1) * down + 0.5, width, height

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from fuzzyseg.data.downloads import PUBLIC_SETS
+from fuzzyseg.experiment.config.sections import Design
 from fuzzyseg.experiment.plan.keys import file_digest
 from fuzzyseg.report.study import Study
 
@@ -25,6 +26,7 @@ _MODEL_CREDITS = {
         PUBLIC_SETS["breast"].credit,
         "Muscle: Cronin et al., arXiv:2009.04790",
         _ENCODER,
+        "Its second network starts from DINOv2: Oquab et al., arXiv:2304.07193, Apache 2.0",
     ),
     "brain": (
         PUBLIC_SETS["cheng"].credit,
@@ -36,21 +38,20 @@ _MODEL_CREDITS = {
 
 
 def provenance_of(study: Study) -> dict[str, Any]:
-    record = json.loads((study.folder / "provenance.json").read_bytes())
+    record = json.loads((study.published.folder / "provenance.json").read_bytes())
     config = {part: record[part] for part in ("experiment", "datasets", "methods", "models") if record[part]}
     return {
         "config": yaml.safe_dump(
             config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120
         ),
-        "versions": record["versions"],
-        "inputs": file_digest(study.folder / "inputs.csv"),
+        "inputs": file_digest(study.published.folder / "inputs.csv"),
     }
 
 
-def credits_of(study: Study) -> list[str]:
-    design = study.design
+def credits_of(design: Design) -> list[str]:
     downloads = [dataset.download for dataset in design.datasets.values()]
     models = [step.settings.get("model") for method in design.methods.values() for step in method.steps]
+    models += [design.models[name].settings.get("start") for name in models if name in design.models]
     shipped = [name for name in _MODEL_CREDITS if name in models and name not in design.models]
     return [
         *(PUBLIC_SETS[name].credit for name in downloads if name),

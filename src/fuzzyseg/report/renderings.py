@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.data.entry import Entry
-from fuzzyseg.data.png import encode_colour, encode_flat
+from fuzzyseg.data.png import encode_png
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.experiment.exams import in_words
 from fuzzyseg.report.overlay import draw_overlay
@@ -32,9 +32,9 @@ def overlay_of(fields: Mapping[str, Any], style: Any) -> NDArray[np.uint8]:
 
 def render(fields: Mapping[str, Any], style: str) -> dict[str, bytes]:
     """Each file's content, under ``folder.suffix``."""
-    files = {"overlays.png": encode_colour(overlay_of(fields, style))}
+    files = {"overlays.png": encode_png(overlay_of(fields, style))}
     if fields.get("labels") is not None:
-        files["labels.png"] = encode_flat(fields["labels"])
+        files["labels.png"] = encode_png(fields["labels"])
         kinds = {lesion["label"]: lesion["kind"] for lesion in fields.get("lesions") or ()}
         polygons = [
             {"label": label, "kind": kind, "outline": region.outline().tolist()}
@@ -52,15 +52,25 @@ def render_volume(
     """A volume's masks, label volume and overview, under ``folder.suffix``."""
     from fuzzyseg.data.volumes import volume_masks
 
-    first, masks = slices[0], [fields["mask"] for fields in slices]
-    labels = numbered(solids_in(masks), (len(masks), *first["shape"]))
+    masks, labels = [fields["mask"] for fields in slices], _numbers(slices)
     files = {f"masks.{suffix}": content for suffix, content in volume_masks(entry, masks, plane).items()}
     files["labels.nii.gz"] = volume_masks(entry, labels, plane, only_nifti=True)["nii.gz"]
-    greys, voxel_mm = (
-        np.array([fields["original"] for fields in slices]),
+    return files | {"overviews.png": encode_png(overview_of(slices, exam, labels))}
+
+
+def _numbers(slices: Sequence[Mapping[str, Any]]) -> NDArray:
+    masks = [fields["mask"] for fields in slices]
+    return numbered(solids_in(masks), (len(masks), *masks[0].shape))
+
+
+def overview_of(
+    slices: Sequence[Mapping[str, Any]], exam: Mapping[str, Any], labels: NDArray | None = None
+) -> NDArray[np.uint8]:
+    first, greys = slices[0], np.array([fields["original"] for fields in slices])
+    voxel_mm, caption = (
         (first["slice_mm"], *(first["spacing"] or (1, 1))),
+        f"{in_words(exam)}. For research only.",
     )
-    caption = f"{in_words(exam)}. For research only."
-    return files | {
-        "overviews.png": encode_colour(draw_overview(greys, labels, voxel_mm, first["axes"], caption))
-    }
+    return draw_overview(
+        greys, _numbers(slices) if labels is None else labels, voxel_mm, first["axes"], caption
+    )

@@ -63,15 +63,11 @@ def with_setting(step: Step, name: str, value: Any) -> Step:
     return replace(step, settings=step.settings | {name: value}) if name in step.settings else step
 
 
-def stored_fields(reader: Reader, place: int) -> Fields:
-    return {name: reader.get(place, name) for name in reader.index[place]}
-
-
 def read_trace(results: Results, method: str, score: Score, shard: str, place: int, loaded: Fields) -> Trace:
     """The method must have dealt with the case. ``loaded`` is what it started from."""
     steps, states = [], [loaded]
     for node in score.chain:
         assert isinstance(node, Stage)
         steps.append(steps_by_entry(results, node)(loaded["entry"])[0])
-        states.append(states[-1] | stored_fields(Reader(results.store(node, shard)), place))
+        states.append(states[-1] | Reader(results.store(node, shard)).fields(place))
     return Trace(method, steps, states)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fuzzyseg.experiment.fields import DERIVED, derived
 from fuzzyseg.report.panels import Canvas
-from fuzzyseg.report.replay import read_trace, stored_fields
+from fuzzyseg.report.replay import read_trace
 from fuzzyseg.report.stage_figures import stage_figures
 from fuzzyseg.report.study import CASE, Figure, Study
 from fuzzyseg.storage.shard_file import Reader
@@ -22,7 +22,7 @@ class Example(NamedTuple):
 
 def examples(study: Study, places: pd.DataFrame) -> list[Example]:
     methods = study.design.methods
-    staged = [name for name in study.styles if not methods[name].predictions]
+    staged = [name for name in study.published.styles if not methods[name].predictions]
     cases = study.cases[(study.cases["status"] == "ok") & study.cases["method"].isin(staged)]
     found = []
     for (dataset, case), role in _chosen(cases, study.design.options.figures).items():
@@ -34,9 +34,9 @@ def examples(study: Study, places: pd.DataFrame) -> list[Example]:
         }
         data, (shard, place) = (
             study.data[dataset],
-            places.loc[(dataset, case), ["shard", "place"]],
+            places.loc[(dataset, case), ["shard", "number"]],
         )
-        loaded = stored_fields(Reader(study.results.store(data.load, shard)), place)
+        loaded = Reader(study.results.store(data.load, shard)).fields(place)
         loaded |= {name: derived(name, loaded["image"]) for name in DERIVED}
         reference = loaded.pop("reference")
         traces = [

@@ -1,55 +1,50 @@
 """A score against a swept setting."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
-from fuzzyseg.report.plotting import grid, key, line, to_svg
-from fuzzyseg.report.study import MEASURES, Figure, Study
+from fuzzyseg.report.plotting import grid, key, line, plotting
+from fuzzyseg.report.published import MEASURES, ExperimentResults
 from fuzzyseg.report.styles import style_of
 
 MOST_CURVES = 12
 
 
-def sweep_charts(study: Study) -> Iterator[Figure]:
-    """The setting with the most values lies along the axis. Sweeps that have the same one share a chart."""
+def swept_settings(results: ExperimentResults) -> dict[str, dict[str, dict[str, Any]]]:
+    """By setting and curve, each point's value. A sweep lies along its setting with the most values."""
     sweeps: dict[str, dict[str, Any]] = {}
-    for name, method in study.design.methods.items():
-        if method.sweep:
-            sweeps.setdefault(method.sweep, {})[name] = method.point
+    for name, (family, point) in results.digest["charts"]["sweeps"].items():
+        sweeps.setdefault(family, {})[name] = point
     curves: dict[str, dict[str, dict[str, Any]]] = {}
-    for sweep, points in sweeps.items():
-        settings = pd.DataFrame(list(points.values()), dtype=object).map(str)
-        across = settings.nunique().idxmax()
+    for family, points in sweeps.items():
+        across = pd.DataFrame(list(points.values()), dtype=object).map(str).nunique().idxmax()
         for name, point in points.items():
             rest = [f"{setting}={value}" for setting, value in point.items() if setting != across]
-            curve = ", ".join([sweep, *rest]) + (" (assisted)" if name in study.assisted else "")
+            curve = ", ".join([family, *rest]) + results.label(name).removeprefix(name)
             curves.setdefault(across, {}).setdefault(curve, {})[name] = point[across]
-    for number, (across, lines) in enumerate(curves.items(), 1):
-        if svg := _chart(study, across, lines):
-            caption = (
-                "Means with 95% intervals. Look for a plateau, where the setting matters little. "
-                "The highest point flatters: the table of chosen settings gives its score on other patients."
-            )
-            if len(lines) > MOST_CURVES:
-                caption += f" These are the first {MOST_CURVES} of {len(lines)} curves."
-            yield Figure(f"sweep-{number}", f"Sweep of {across}", caption, svg)
+    return curves
 
 
-def _chart(study: Study, across: str, lines: dict[str, dict[str, Any]]) -> str:
-    lines = dict(list(lines.items())[:MOST_CURVES])
-    summary = study.table("summary")
+@plotting()
+def sweep(results: ExperimentResults, setting: str | None = None) -> Figure | None:
+    """Means with 95% intervals, for up to 12 curves. Look for a plateau, where the setting matters little. The highest
+    point flatters: the table of chosen settings gives its score on other patients."""
+    curves = swept_settings(results)
+    if (across := setting or next(iter(curves), "")) not in curves:
+        return None
+    lines, summary = dict(list(curves[across].items())[:MOST_CURVES]), results["summary"]
     summary = summary[summary["method"].isin([name for points in lines.values() for name in points])]
     words = MEASURES | {"correct": "Share correct"}
-    order = ["correct", *MEASURES] if study.design.options.verdicts else list(words)
+    order = ["correct", *MEASURES] if results.digest["charts"]["by_readers"] else list(words)
     blocks = {}
-    for dataset in study.design.datasets:
+    for dataset in summary["dataset"].unique():
         block = summary[summary["dataset"] == dataset].set_index("method")
         if measure := next((name for name in order if name in block and block[name].count()), None):
             blocks[dataset] = measure, block[[measure, f"{measure}_low", f"{measure}_high"]]
     if not blocks:
-        return ""
+        return None
     values = [value for points in lines.values() for value in points.values()]
     numeric = all(type(value) in (int, float) for value in values)
     ticks = list(dict.fromkeys(map(_spelt, values)))
@@ -67,8 +62,8 @@ def _chart(study: Study, across: str, lines: dict[str, dict[str, Any]]) -> str:
             axes.plot([*x, *x], [*low, *high], "_", color=styles[curve].colour, markersize=7)
         if not numeric:
             axes.set_xticks(range(len(ticks)), ticks)
-        axes.set(xlabel=across, ylabel=words[measure], title=study.title(dataset))
-    return to_svg(figure)
+        axes.set(xlabel=across, ylabel=words[measure], title=results.title(dataset))
+    return figure
 
 
 def _spelt(value: Any) -> str:

@@ -29,6 +29,7 @@ _PRINTED_CAVEATS = (
     "seen",
     "set_aside",
     "awaiting",
+    "proposed",
     "assisted",
     "synthetic",
 )
@@ -53,6 +54,9 @@ def print_outcome(results: Results, plan: Plan) -> int:
         for note, cases in list(digest["notes"].items())[:5]:
             print(f"{first_few(cases)}: {note}")
         unreadable |= dict.fromkeys(digest["unreadable"])
+    for rule, name in plan.publications:
+        if rule == "models" and (card := (results.path / "models" / name).with_suffix(".txt")).exists():
+            print(f"\nmodels/{name}\n{card.read_text(encoding='utf-8')}", end="")
     for dataset, skipped in plan.skipped.items():
         print(f"\n{dataset}: {skipped}")
     for folder in (*plan.experiments, "models", ""):

@@ -10,7 +10,7 @@ from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.sections import Config, Sections, check_config, read_values
 from fuzzyseg.experiment.config.settings import declared
 
-#: Snakemake's own key. Its `results` says where they go.
+#: Snakemake's own key. Its `results` says where they go, and our `base` where the config's paths start.
 PATHVARS = "pathvars"
 
 
@@ -38,4 +38,4 @@ def read_configuration(workflow: Any, config: dict[str, Any], home: Path) -> Con
     if isinstance(values := read_values(path), dict):
         update_config(values, dict(workflow.config_settings.config))
         values.pop(PATHVARS, None)
-    return check_config(values, path, path.parent)
+    return check_config(values, path, Path((config.get(PATHVARS) or {}).get("base", path.parent)))

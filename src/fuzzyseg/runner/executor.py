@@ -38,7 +38,7 @@ class Executor(RealExecutor):
             and not self.workflow.deployment_settings.deployment_method
         ):
             output, log = (str(next(iter(files))) for files in (job.output, job.log))
-            work = partial(workers.run, module, output, log, job.threads)
+            work = partial(workers.run, module, output, log, job.threads, about["params"].get("talks", False))
         elif not about.get("params", {}).get("only_targets"):
             work = partial(subprocess.call, self.format_job_exec(job), shell=True)
         else:

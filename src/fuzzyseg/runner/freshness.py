@@ -19,7 +19,7 @@ from fuzzyseg.storage.ledger import intact, own_files, secure
 #: What every experiment has, and so the rule `tables` declares.
 TABLES = (
     *(f"{table}.{suffix}" for table in ("summary", "answers") for suffix in ("csv", "md", "tex")),
-    *("cases.csv", "inputs.csv", "provenance.json"),
+    *("cases.csv", "inputs.csv", "provenance.json", "methods.md", "methods.tex"),
 )
 
 

@@ -1,6 +1,7 @@
 """Run Snakemake in this process, so that it cannot outlive the lock on the results."""
 
 import importlib.util
+import json
 import logging
 import sys
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ HOME = PACKAGE if (PACKAGE / "workflow").is_dir() else PACKAGE.parents[1]
 _CHATTER = ("workflow_started", "job_info", "group_info", "job_started", "job_finished", "resources_info")
 
 
-def run_workflow(config: Path, results: Results, flags: list[str]) -> int:
+def run_workflow(config: Path, results: Results, flags: list[str], base: Path | None = None) -> int:
     """Give the status. ``flags`` are Snakemake's, and come first so that none of ours swallows a target."""
     ours = [
         "--snakefile",
@@ -35,10 +36,11 @@ def run_workflow(config: Path, results: Results, flags: list[str]) -> int:
         "--configfile",
         str(config),
     ]
+    folders = {"results": ".", **({"base": str(base)} if base else {})}
     take(results)
     try:
         parser, args = parse_args([*flags, *ours, "--no-hooks"])
-        args.config = [*(args.config or ()), f"{PATHVARS}={{results: .}}"]
+        args.config = [*(args.config or ()), f"{PATHVARS}={json.dumps(folders)}"]
         if args.executor in (None, "local"):
             # The timers of the limit on submissions multiply with the jobs, and keep the process alive for a second.
             args.max_jobs_per_timespan = None

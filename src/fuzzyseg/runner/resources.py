@@ -1,6 +1,6 @@
 """What each job asks of a cluster, and which jobs go first."""
 
-from fuzzyseg.experiment.plan.nodes import Node
+from fuzzyseg.experiment.plan.nodes import Node, Score
 from fuzzyseg.experiment.plan.specs import Shard, TrainingPlan
 from fuzzyseg.experiment.registry import ALGORITHMS
 
@@ -13,7 +13,7 @@ _SECONDS_PER_MB = {"locate": 2.0, "refine": 4.0, "edges": 2.0, "measure": 2.0}
 
 def priority(node: Node, shard: Shard) -> int:
     """Finishing a shard before starting the next keeps its files in the system's cache. The last shards go
-    abreast instead, so that all cores end together."""
+    side by side instead, so that all cores end together."""
     place = 1 + _ORDER.index(node.rule)
     return -place if shard.bucket < _LAST_SHARDS and node.rule != "pictures" else place
 
@@ -26,6 +26,7 @@ def memory_mb(shard: Shard, attempt: int) -> int:
 def minutes(node: Node, shard: Shard, group: str, attempt: int) -> int:
     """A group asks for the sum of its jobs' whole minutes, so only a few jobs add any for starting."""
     work = max(shard.bytes / 1e6, shard.files / 10) * _SECONDS_PER_MB.get(node.rule, 0.5) / 60
+    work *= 1 + 10 * (node.clicks if isinstance(node, Score) else 0)
     start = 3 if node.rule == "load" else 1 if node.rule == "score" or "shared" in group else 0
     return (start + round(work)) * attempt
 

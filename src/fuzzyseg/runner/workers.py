@@ -31,16 +31,18 @@ def _start() -> subprocess.Popen[bytes]:
     )
 
 
-def run(module: str, argument: str, log: str, threads: int = 1) -> int:
-    """Do what ``python -m MODULE ARGUMENT >LOG 2>&1`` does, and give its status."""
+def run(module: str, argument: str, log: str, threads: int = 1, talks: bool = False) -> int:
+    """Do what ``python -m MODULE ARGUMENT >LOG 2>&1`` does, and give its status. If it ``talks``, it may print."""
     os.makedirs(os.path.dirname(log), exist_ok=True)
-    if threads > 1:  # Libraries fix their threads when they are imported.
+    if threads > 1 or talks:  # Libraries fix their threads when they are imported.
         with open(log, "wb") as file:
             command, limits = (
                 [sys.executable, "-P", "-m", module, argument],
                 dict.fromkeys(ONE_THREAD, str(threads)),
             )
-            return subprocess.call(command, stdout=file, stderr=file, env=os.environ | limits)
+            return subprocess.call(
+                command, stdout=None if talks else file, stderr=file, env=os.environ | limits
+            )
     try:
         worker = _idle.pop()
     except IndexError:

@@ -1,36 +1,29 @@
 """The learned stage that stands in for the specialist's choice of cluster, and the mask that it leads to."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import cv2
 import numpy as np
 from annotated_types import Interval
 
-from fuzzyseg.errors import InputError
-from fuzzyseg.stages.fields import Box, Floats, Image, Mask, ModelFile, Point, Spacing
+from fuzzyseg.stages.assisted.marks import Mark, as_marks, seed_of
+from fuzzyseg.stages.fields import Floats, Image, Mask, ModelFile, Point, Spacing
 from fuzzyseg.stages.flow import without_colour, without_vessels
 from fuzzyseg.stages.learned.exam import can_cut_anew, find_candidates, map_volume
-from fuzzyseg.stages.learned.fingerprint import Fingerprints, decode, is_known, is_telling
-from fuzzyseg.stages.learned.hints import Hints
+from fuzzyseg.stages.learned.fingerprint import Fingerprints, is_known, is_telling
+from fuzzyseg.stages.learned.follow import follow_marks
 from fuzzyseg.stages.learned.kinds import kind_of_scan, objection
-from fuzzyseg.stages.learned.onnx_model import open_session
-from fuzzyseg.stages.learned.views import close_up_box, content_box, crop, resample
-from fuzzyseg.stages.raster import Contour, paint, signed_distance, trace
+from fuzzyseg.stages.learned.locator import GRID, Locator, map_lesion, open_locator, weight_of
+from fuzzyseg.stages.learned.outline import FAINTEST, on_image, outline_marked
+from fuzzyseg.stages.raster import paint, trace
 
-#: The first takes no hints.
-FORMATS = ("fuzzyseg-locator-1", "fuzzyseg-locator-2")
-#: The side of ``lesion_map``.
-GRID = 256
-#: The close-up's share in the lesion map, where it reaches.
-CLOSE_UP_WEIGHT = 0.6
-#: The network is too sure of itself. Dividing its logits lets each look keep a say where the two differ.
-TEMPERATURE = 3
-#: No outline is drawn below this: the map of healthy tissue lies just under it.
-FAINTEST = 0.1
+#: In a volume, a slice gets no further look where the first finds less than this.
+_PLAINLY_CLEAR = 0.2
+#: Three planes agree the least at a lesion's rim, so their mean is raised by this before it is outlined.
+_WIDENING = 1.2
+_NOTHING = np.zeros((1, 1), np.float32)
 
 
 class Located(NamedTuple):
@@ -45,70 +38,6 @@ class Located(NamedTuple):
     peaks: list[list[float]] | None = None
 
 
-class Locator(NamedTuple):
-    """An opened model file."""
-
-    #: From a square view to lesion logits on a coarser grid.
-    logits: Callable[..., Floats]
-    side: int
-    threshold: float
-    fingerprints: Fingerprints
-    facts: dict[str, str]
-
-
-def open_locator(model: str | Path) -> Locator:
-    """Open a model file, or reuse it if it is open and has not changed since."""
-    return _describe(open_session(model, *FORMATS), str(model))
-
-
-@functools.lru_cache(maxsize=8)
-def _describe(session: Any, model: str) -> Locator:
-    facts = session.get_modelmeta().custom_metadata_map
-    try:
-        threshold, known = float(facts["threshold"]), decode(facts["fingerprints"])
-    except (KeyError, ValueError) as error:
-        raise InputError(f"{model}: the model's threshold or fingerprints are damaged: {error}") from error
-
-    def logits(view: Image, hints: Hints | None = None) -> Floats:
-        inputs = {"view": view[None, None].astype(np.float32)}
-        if facts["format"] != FORMATS[0]:
-            inputs["hints"] = (hints or Hints()).maps(len(view))[None]
-        return session.run(None, inputs)[0][0, 0]
-
-    return Locator(logits, session.get_inputs()[0].shape[-1], threshold, known, facts)
-
-
-def map_lesion(original: Image, locator: Locator, close_up: bool = True, seed: Point | None = None) -> Floats:
-    """Look at the whole scan, then closely and in a mirror at its strongest region or the seed; blend the two."""
-    lesion_map = np.zeros((GRID, GRID), np.float32)
-
-    def blend(chance: Floats, box: Box, weight: float) -> None:
-        part = crop(lesion_map, on_grid(box, original.shape, lesion_map.shape))
-        part += weight * (cv2.resize(chance, part.shape[::-1]) - part)
-
-    def look(box: Box, mirrored: bool) -> Floats:
-        view, step = resample(crop(original, box), locator.side), -1 if mirrored else 1
-        clicks = [] if seed is None else [(np.subtract(seed, box[:2]) + 0.5) / np.subtract(box[2:], box[:2])]
-        hints = Hints([(1 - x if mirrored else x, y) for x, y in clicks])
-        return np.ascontiguousarray(_chance(locator.logits(view[:, ::step], hints))[:, ::step])
-
-    whole = content_box(original)
-    first = look(whole, mirrored=False)
-    blend(first, whole, 1)
-    if close_up:
-        outlines = trace(first >= first.max() / 2)
-        if seed is not None:
-            place = np.subtract(seed, whole[:2]) * len(first) // np.subtract(whole[2:], whole[:2])
-            point = place.clip(0, len(first) - 1)
-            under = [outline for outline in outlines if signed_distance(outline, tuple(point)) >= 0]
-            outlines = under or [point[None].astype(np.int32)]
-        best = max(outlines, key=lambda outline: _weight(first, outline))
-        corner, extent = np.reshape(cv2.boundingRect(best), (2, 2)) / len(first)
-        box = close_up_box(corner, extent, whole)
-        blend(look(box, mirrored=True), box, CLOSE_UP_WEIGHT)
-    return lesion_map
-
-
 def locate(
     original: Image,
     seed: Point | None = None,
@@ -120,6 +49,7 @@ def locate(
     spacing: Spacing | None = None,
     slice_mm: float | None = None,
     axes: str | None = None,
+    marks: Sequence[Mark] | None = None,
     *,
     model: ModelFile,
     threshold: Annotated[
@@ -138,7 +68,7 @@ def locate(
     Neither paper has this stage: Kim et al. choose the region by rule, and Vianney-Kinani et al. have a
     specialist pick the cluster. The confidence is the map's peak: it ranks images, and is not a calibrated
     probability. Lower the threshold to miss fewer lesions, or set it to 0 where every image holds one.
-    A volume without a seed is decided as a whole, by ``locate_in_volume``.
+    A person's marks are inputs of the network. A volume is decided as a whole, by ``locate_in_volume``.
     """
     locator = open_locator(model)
     if original.min() == original.max():
@@ -147,9 +77,11 @@ def locate(
     if not (any_picture or seed or seen) and (
         reason := _objection(locator, kinds, [original], modality, weighting)
     ):
-        return Located(np.zeros((1, 1), np.float32), 0.0, found=False, seen=False, unsuitable=reason)
-    lesion_map = map_lesion(without_colour(original, flow, colour_box), locator, close_up, seed)
-    confidence = min(float(lesion_map.max()), 1.0)
+        return Located(_NOTHING, 0.0, found=False, seen=False, unsuitable=reason)
+    lesion_map = map_lesion(
+        without_colour(original, flow, colour_box), locator, close_up, as_marks(marks, seed)
+    )
+    confidence = locator.confidence(lesion_map)
     return Located(
         lesion_map,
         confidence,
@@ -171,7 +103,7 @@ def _objection(
 def locate_in_volume(slices: Sequence[Mapping[str, Any]], **settings: Any) -> list[Located]:
     """What ``locate`` writes for a volume's slices, given their fields and its settings.
 
-    The map is kept only around the lesions that pass the model's threshold for volumes.
+    The map is kept only around the lesions that pass the model's threshold for volumes or, with seeds, that hold one.
     """
     locator, first = open_locator(settings["model"]), slices[0]
     volume = np.array(
@@ -182,24 +114,31 @@ def locate_in_volume(slices: Sequence[Mapping[str, Any]], **settings: Any) -> li
         for one in slices
         if is_telling(one["original"])
     )
-    seen, nothing = any(known), np.zeros((1, 1), np.float32)
+    seen, marks = any(known), [as_marks(one.get("marks"), one.get("seed")) for one in slices]
+    if any(map(seed_of, marks)):
+        followed = follow_marks(volume, marks, locator, settings["close_up"])
+        return [_marked(locator, followed.get(number), seen) for number in range(len(slices))]
     if not (settings["any_picture"] or seen) and (
         reason := _objection(locator, settings["kinds"], list(volume), first["modality"], first["weighting"])
     ):
-        return [Located(nothing, 0.0, found=False, seen=False, unsuitable=reason)] * len(slices)
+        return [Located(_NOTHING, 0.0, found=False, seen=False, unsuitable=reason)] * len(slices)
     voxel_mm = (first["slice_mm"], *(first["spacing"] or (1, 1)))
     is_head = locator.facts.get("anatomy") == "brain"
     all_planes = is_head and can_cut_anew(volume.shape, voxel_mm)
-    look = functools.partial(map_lesion, locator=locator, close_up=settings["close_up"])
+    look = functools.partial(map_lesion, locator=locator, close_up=settings["close_up"], least=_PLAINLY_CLEAR)
     chance = map_volume(volume, voxel_mm, first["axes"] if is_head else "IPL", look, all_planes)
     candidates, supports = find_candidates(chance, np.multiply(voxel_mm, volume.shape) / chance.shape)
     if (threshold := settings["threshold"]) is None:
         threshold = float(locator.facts.get("threshold_3d" if all_planes else "threshold", locator.threshold))
     kept, peaks = np.zeros_like(chance), [list[list[float]]() for _ in slices]
+    refused = np.zeros(chance.shape, bool)
+    for number, own_marks in enumerate(marks):
+        for mark in own_marks:
+            refused[number, *np.multiply(mark.at[::-1], chance.shape[1:]) // volume.shape[1:]] = True
     for confidence, box, cells in candidates:
-        if confidence >= threshold:
+        if confidence >= threshold and not refused[box][cells].any():
             own = chance[box] * cells
-            kept[box] += own / own.max()
+            kept[box] += own / own.max() * (_WIDENING if all_planes else 1)
             for number, plane in enumerate(own, box[0].start):
                 place = (
                     np.add(np.unravel_index(plane.argmax(), plane.shape), (box[1].start, box[2].start)) + 0.5
@@ -209,7 +148,7 @@ def locate_in_volume(slices: Sequence[Mapping[str, Any]], **settings: Any) -> li
                 )
     return [
         Located(
-            plane if own else nothing,
+            plane if own else _NOTHING,
             max([float(support), *(peak[2] for peak in own)]),
             bool(own),
             seen,
@@ -219,6 +158,15 @@ def locate_in_volume(slices: Sequence[Mapping[str, Any]], **settings: Any) -> li
     ]
 
 
+def _marked(locator: Locator, followed: tuple[Floats, Mask] | None, seen: bool) -> Located:
+    """A slice of a volume with seeds. Its map is its mask, as the walk through the slices has settled that."""
+    if followed is None or not followed[1].any():
+        return Located(_NOTHING, 0.0, False, seen, peaks=[])
+    lesion_map, mask = followed
+    confidence, (row, column) = locator.confidence(lesion_map), divmod(int(mask.argmax()), mask.shape[1])
+    return Located(mask.astype(np.float16), confidence, True, seen, peaks=[[column, row, confidence]])
+
+
 def choose_by_map(
     lesion_map: Floats,
     found: bool,
@@ -226,6 +174,7 @@ def choose_by_map(
     seed: Point | None = None,
     flow: Mask | None = None,
     peaks: list[list[float]] | None = None,
+    marks: Sequence[Mark] | None = None,
     *,
     level: Annotated[
         float, Interval(gt=0, lt=1), "The lesion map at the outline, as a share of its peak."
@@ -239,36 +188,16 @@ def choose_by_map(
     The level is a share of the map's peak, so that a faint finding has an outline too; lower it for wider
     ones. A seed overrides both the finding and the choice: the region at or nearest to it is taken, and the
     peak is then the one around the seed. Where the map stays under 0.1, there is no region even so.
+    Further points inside are taken in, points outside are left out, and a box bounds the mask.
     """
     if seed is None and not found:
         return np.zeros(original.shape, bool)
-    full = cv2.resize(np.asarray(lesion_map, np.float32), original.shape[::-1])
-    if peaks:  # In a volume the lesions are chosen already, and each one's map has its peak at 1.
-        return without_vessels(paint(trace(full > level), original.shape), flow)
-    if seed is None:
-        outlines = trace(full > max(level * full.max(), FAINTEST))
-        weights = np.array([_weight(full, outline) for outline in outlines])
-        best = list(compress(outlines, weights >= rival * weights.max(initial=0)))
-        return without_vessels(paint(best, original.shape), flow)
-    (column, row), reach = seed, max(original.shape) // 20
-    around = crop(full, (max(column - reach, 0), max(row - reach, 0), column + reach + 1, row + reach + 1))
-    outlines = trace(full > max(level * around.max(initial=0), FAINTEST))
-    return paint(sorted(outlines, key=lambda outline: signed_distance(outline, seed))[-1:], original.shape)
-
-
-def on_grid(box: Box, shape: tuple[int, ...], grid: tuple[int, ...]) -> Box:
-    """Carry a box from an image to a map over it."""
-    sides = zip(box, grid[::-1] * 2, shape[::-1] * 2, strict=True)
-    left, top, right, bottom = (round(edge * count / side) for edge, count, side in sides)
-    return left, top, right, bottom
-
-
-def _weight(chance: Floats, outline: Contour) -> float:
-    """The sum of the map inside an outline."""
-    left, top, width, height = cv2.boundingRect(outline)
-    inside = paint([outline - np.array((left, top), np.int32)], (height, width))
-    return float(crop(chance, (left, top, left + width, top + height)).sum(where=inside))
-
-
-def _chance(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(logits / TEMPERATURE, -30, 30)))
+    full, marks = on_image(lesion_map, original.shape), as_marks(marks, seed)
+    if peaks:  # In a volume the lesions are chosen already, and each one's map has its peak at about 1.
+        return full > level if marks else without_vessels(paint(trace(full > level), original.shape), flow)
+    if marks:
+        return outline_marked(full, marks, level)
+    outlines = trace(full > max(level * full.max(), FAINTEST))
+    weights = np.array([weight_of(full, outline) for outline in outlines])
+    best = list(compress(outlines, weights >= rival * weights.max(initial=0)))
+    return without_vessels(paint(best, original.shape), flow)

@@ -1,25 +1,53 @@
-"""Kim et al.'s monotone cubic spline, in its two readings: a smooth outline, and a bound on the search."""
+"""Kim et al.'s monotone cubic spline, in three readings: smooth borders in the image, a smooth outline, a bound."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
 from annotated_types import Interval
 
-from fuzzyseg.stages.fields import Floats, Image, Mask
-from fuzzyseg.stages.raster import Contour, blur, paint, trace
+from fuzzyseg.stages.fields import LEVELS, Floats, Histogram, Image, Mask, Table
+from fuzzyseg.stages.raster import Contour, blur, count_greys, paint, shrink, trace
 
 
 def monotone_spline(knots: Floats, positions: Floats) -> Floats:
-    """Interpolate values given at 0, 1, 2, ... without overshoot (Fritsch and Butland's slopes, level ends)."""
-    steps = np.diff(knots)
-    slopes = np.zeros(len(knots))
+    """Interpolate rows given at 0, 1, 2, ... without overshoot (Fritsch and Butland's slopes, level ends)."""
+    steps = np.diff(knots, axis=0)
+    slopes = np.zeros_like(knots)
     product = steps[:-1] * steps[1:]
     np.divide(2 * product, steps[:-1] + steps[1:], out=slopes[1:-1], where=product > 0)
     piece = np.clip(positions.astype(int), 0, len(steps) - 1)
-    t = positions - piece
+    t = (positions - piece).astype(knots.dtype).reshape(-1, *[1] * (knots.ndim - 1))
     rise = t * t * (3 - 2 * t) * steps[piece]
     return knots[piece] + rise + t * (1 - t) * ((1 - t) * slopes[piece] - t * slopes[piece + 1])
+
+
+class Smoothed(NamedTuple):
+    image: Image
+    histogram: Histogram
+    #: It changes no grey, as the stretch is in the image now.
+    table: Table
+
+
+def smooth_image(
+    image: Image,
+    table: Table | None = None,
+    area: Mask | None = None,
+    *,
+    knots: Annotated[
+        int, Interval(ge=4, le=1000), "Along the longer side; fewer give smoother borders."
+    ] = 128,
+) -> Smoothed:
+    """Redraw the stretched image as monotone cubic splines, along columns and then rows, through its local means.
+
+    Kim et al. smooth "the boundary lines" between the stretch and the clustering, and say no more.
+    """
+    values = shrink(image if table is None else cv2.LUT(image, table), knots).astype(np.float32)
+    for side in image.shape:
+        positions = np.clip((np.arange(side) + 0.5) * len(values) / side - 0.5, 0, len(values) - 1)
+        values = (monotone_spline(values, positions) if len(values) > 1 else values.repeat(side, axis=0)).T
+    smooth = np.ascontiguousarray(values.round().astype(np.uint8))
+    return Smoothed(smooth, count_greys(smooth, area), np.arange(LEVELS, dtype=np.uint8))
 
 
 def smooth_outline(

@@ -22,7 +22,7 @@ _NOTICES = f"{HIDDEN}/set-aside"
 
 
 #: One for each writer, so that several can share a folder.
-LEDGERS = ("segmented", "tables", "masks", "report", "packs", "models")
+LEDGERS = ("segmented", "tables", "masks", "report", "packs", "models", "labelled")
 
 
 def own_files(root: Path, ledger: str) -> dict[str, str]:

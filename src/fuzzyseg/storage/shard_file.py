@@ -112,6 +112,9 @@ class Reader:
             return _restored(payload, *value["array"]) if "array" in value else payload
         return tuple(value["$tuple"]) if "$tuple" in value else value
 
+    def fields(self, case: int) -> dict[str, Any]:
+        return {name: self.get(case, name) for name in self.index[case]}
+
     def _part(self, offset: int, length: int, checksum: int) -> bytes:
         self._file.seek(offset)
         if xxh3_64_intdigest(payload := self._file.read(length)) != checksum:

@@ -26,3 +26,5 @@ class Example(NamedTuple):
     place: Place | None = None
     #: As the config names it.
     dataset: str = ""
+    #: The model whose proposal its mask began as, if any.
+    proposed_by: str = ""

@@ -13,10 +13,10 @@ from typing import Any
 import cv2
 import yaml
 
-from fuzzyseg.api import checked_spacing
 from fuzzyseg.commands.segment.entry import Result, method_of, segment_entry
 from fuzzyseg.commands.segment.folder import SegmentFolder
 from fuzzyseg.data.entry import Entry
+from fuzzyseg.data.geometry import checked_spacing
 from fuzzyseg.data.listing.datasets import entries_from_paths
 from fuzzyseg.data.listing.skipped import Skipped, first_few
 from fuzzyseg.data.scan import Plane
@@ -25,6 +25,7 @@ from fuzzyseg.experiment.config.yaml_file import load_yaml
 from fuzzyseg.experiment.exams import in_words
 from fuzzyseg.experiment.isolation import Crash, Isolated, map_in
 from fuzzyseg.runner.tuning import tune_job
+from fuzzyseg.stages.assisted.marks import marks_of
 from fuzzyseg.storage.ledger import publishing, take_notices
 
 
@@ -32,7 +33,9 @@ def main(
     inputs: list[Path],
     method: str | None,
     out: Path,
-    seed: tuple[int, ...] | None,
+    seed: list[tuple[int, ...]],
+    outside: list[tuple[int, ...]],
+    box: list[tuple[int, ...]],
     spacing: float | None,
     plane: Plane,
     sequence: str | None,
@@ -50,12 +53,12 @@ def main(
     if method:
         method_of(method, stages)
     sizes = checked_spacing(spacing)
-    point, depth = (seed[0], seed[1]) if seed else None, seed[2] if seed and len(seed) == 3 else None
+    marks = marks_of(inside=seed, outside=outside, box=box)
     wanted = int(sequence) if sequence and re.fullmatch(r"[1-9]\d*", sequence) else sequence
     listed = entries_from_paths(inputs, wanted, skipped := Skipped())
-    entries = [replace(entry, seed=point, seed_z=depth, spacing=sizes) for entry in listed]
-    if seed and len(entries) != 1:
-        raise InputError(f"--seed is a point in one image, but {len(entries)} were given")
+    entries = [replace(entry, marks=marks, spacing=sizes) for entry in listed]
+    if marks and len(entries) != 1:
+        raise InputError(f"--seed, --outside and --box mark one image, but {len(entries)} were given")
 
     problems, notes, remarks = [], {""}, dict[str, list[str]]()
     pictures, unsuitable = Counter[bool](), 0

@@ -6,18 +6,16 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from fuzzyseg.api import changed_preset
-from fuzzyseg.commands.choice import default_preset
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.data.png import encode_mask
 from fuzzyseg.data.scan import Plane
 from fuzzyseg.errors import InputError, is_the_machines
+from fuzzyseg.experiment.choice import changed_preset, default_preset
 from fuzzyseg.experiment.config.methods import Method, presets
 from fuzzyseg.experiment.exams import exam_row, solid_rows
-from fuzzyseg.experiment.fields import loaded_fields
 from fuzzyseg.experiment.measurements import lesion_rows
-from fuzzyseg.experiment.steps import Fields, run_steps
+from fuzzyseg.experiment.steps import Fields, run_on
 from fuzzyseg.report.renderings import render, render_volume
 
 
@@ -69,12 +67,11 @@ def _segment(
 ) -> None:
     first, outcomes = cases[0], list[Fields]()
     is_volume = first.slice_mm is not None
-    seeded = bool(entry.seed) and any("seed" in step.reads for step in method.steps)
-    for batch in [cases] if is_volume else ([case] for case in cases):
-        slices = [loaded_fields(case, entry) for case in batch]
-        run_steps(method.steps, slices)
+    method.check_takes(entry.marks)
+    seeded = bool(entry.marks) and method.takes("seed")
+    for batch, slices in run_on(method.steps, entry, cases):
         for case, fields in zip(batch, slices, strict=True):
-            _add_case(result, case.name, fields, method, assisted=seeded and any(one.seed for one in batch))
+            _add_case(result, case.name, fields, method, assisted=seeded and any(one.marks for one in batch))
             outcomes.append(
                 {name: fields.get(name) for name in ("mask", "confidence", "solids", "unsuitable")}
             )

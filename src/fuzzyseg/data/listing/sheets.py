@@ -4,16 +4,17 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.cells import Row, csv_text, read_table, to_number, truth
 from fuzzyseg.data.listing.finder import Finder
 from fuzzyseg.data.listing.headers import group_series, read_headers
-from fuzzyseg.data.listing.sources import STANDARD_COLUMNS, Source, complete, with_each_stack
+from fuzzyseg.data.listing.sources import MARK_COLUMNS, STANDARD_COLUMNS, Source, complete, with_each_stack
 from fuzzyseg.data.readers.formats import SUPPORTED, kind_of
 from fuzzyseg.errors import InputError
+from fuzzyseg.stages.assisted.marks import Mark, mark_of
 from fuzzyseg.stages.fields import Spacing
 from fuzzyseg.storage.atomic import write_text
 
@@ -94,6 +95,7 @@ def _parse(row: Row, finder: Finder) -> Source:
     entry.cluster = _whole_number(row, "cluster", 1, problems)
     entry.seed = _seed(row, problems)
     entry.seed_z = _whole_number(row, "seed_z", 1, problems)
+    entry.marks = _marks(row, problems)
     source.problems = tuple(problems)
     return source
 
@@ -141,6 +143,18 @@ def _seed(row: Row, problems: list[str]) -> tuple[int, int] | None:
     return None
 
 
+def _marks(row: Row, problems: list[str]) -> tuple[Mark, ...]:
+    marks = []
+    for kind, column in MARK_COLUMNS.items():
+        for text in filter(str.strip, re.split(r"[|;\n]|(?<=[)\]])", _value(row, column))):
+            try:
+                if numbers := re.findall(r"[^\s,()\[\]]+", text):
+                    marks.append(mark_of(kind, list(map(to_number, numbers))))
+            except InputError as error:
+                problems.append(f"'{column}': {error}, not '{text.strip()}'; put | between several")
+    return tuple(marks)
+
+
 def _spacing(row: Row, problems: list[str]) -> Spacing | None:
     if not (text := _value(row, "spacing_mm")):
         return None
@@ -156,7 +170,11 @@ def _spacing(row: Row, problems: list[str]) -> Spacing | None:
 def write_sheet(entries: Sequence[Entry], path: Path) -> None:
     """Write a CSV sheet that reads back as the same entries. It replaces any file at ``path``."""
     root = os.path.dirname(os.path.abspath(path))
-    rows = [_cells(entry, root) for entry in entries]
+    rows = [cells_of(entry, root) for entry in entries]
+    write_rows(rows, path)
+
+
+def write_rows(rows: Sequence[Mapping[str, str]], path: Path) -> None:
     used = {name: None for row in rows for name, text in row.items() if text or name not in STANDARD_COLUMNS}
     # Empty columns show users what they can fill in.
     always = ("case", "image", "mask", "patient", "lesion")
@@ -170,7 +188,7 @@ def write_sheet(entries: Sequence[Entry], path: Path) -> None:
     write_text(path, sheet if sheet.isascii() else "\ufeff" + sheet)
 
 
-def _cells(entry: Entry, root: str) -> dict[str, str]:
+def cells_of(entry: Entry, root: str) -> dict[str, str]:
     image, whole_series = entry.files[0], ""
     if len(entry.files) > 1:
         folder = os.path.dirname(image)
@@ -193,6 +211,12 @@ def _cells(entry: Entry, root: str) -> dict[str, str]:
         "seed_y": str(seed_y),
         "seed_z": str(entry.seed_z or ""),
         "cluster": str(entry.cluster or ""),
+        **{
+            column: " | ".join(
+                " ".join(map(str, (*m.at, m.slice or ""))).strip() for m in entry.marks if m.kind == kind
+            )
+            for kind, column in MARK_COLUMNS.items()
+        },
         **entry.columns,
     }
 

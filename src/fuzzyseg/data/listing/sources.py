@@ -9,6 +9,7 @@ from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.naming import Claim, choose_names, lasting_name
 from fuzzyseg.data.patients import STAND_IN, lot_of
 from fuzzyseg.data.scan import Header
+from fuzzyseg.stages.assisted.marks import Kind
 
 
 @dataclass(slots=True)
@@ -24,10 +25,15 @@ class Source:
     problems: tuple[str, ...] = ()
 
 
+#: The column that names the model, or else the preset, whose proposal a mask began as.
+PROPOSED_BY = "proposed_by"
+#: In the order in which their marks reach the network.
+MARK_COLUMNS: dict[Kind, str] = {"box": "clicks_box", "inside": "clicks_inside", "outside": "clicks_outside"}
 STANDARD_COLUMNS = dict.fromkeys(
     [
         *("case", "image", "whole_series", "mask", "patient", "lesion"),
         *("spacing_mm", "dicom_stack", "frame", "seed_x", "seed_y", "seed_z", "cluster"),
+        *MARK_COLUMNS.values(),
     ]
 )
 

@@ -56,6 +56,11 @@ def read_labels(path: str) -> tuple[NDArray, Stored]:
         return np.asarray(volume.dataobj).reshape(stored.shape).T, stored
 
 
+def read_geometry(path: str) -> Stored:
+    with reading(path, "NIfTI"):
+        return _open(path)[1]
+
+
 def encode_like(path: str, masks: NDArray, plane: Plane) -> bytes:
     """Lay slices out as the volume at ``path`` is stored, with its geometry and none of its text."""
     with reading(path, "NIfTI"):

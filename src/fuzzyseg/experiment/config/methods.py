@@ -6,7 +6,7 @@ import math
 import os
 import re
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -35,8 +35,10 @@ from fuzzyseg.experiment.registry import (
     shipped_models,
 )
 from fuzzyseg.experiment.steps import Step
+from fuzzyseg.stages.assisted.marks import Mark
 
 MOST_SWEEP_POINTS = 1000
+_IN_PYTHON = "python"
 _KEYS = ("preset", *ALGORITHMS, "sweep", "assisted", "doppler", "predictions")
 
 
@@ -56,6 +58,17 @@ class Method:
     @property
     def finds_edges(self) -> bool:
         return any(step.stage == "edges" for step in self.steps)
+
+    def takes(self, field: str) -> bool:
+        return any(field in step.reads for step in self.steps)
+
+    def check_takes(self, marks: Sequence[Mark]) -> None:
+        """Refuse help that was given to this very method, and that it would overlook in part."""
+        slices = [mark.slice for mark in marks if mark.kind == "inside"]
+        if not self.takes("marks") and len(set(slices)) < len(marks):
+            raise InputError(
+                f"{self.name} takes one seed in a picture; further points and boxes need a learned preset"
+            )
 
 
 @dataclass(frozen=True)
@@ -142,7 +155,8 @@ def resolve(name: str, entry: Mapping[str, Any], context: Context, where: str) -
             settings = _settings(function, stage, use, *chosen[stage], f"{where}.{stage}")
             reads = _reads(function, available, f"{where}.{stage}: '{use}'")
             files = model_files(settings, context, f"{where}.{stage}")
-            steps.append(Step(stage, use, target, settings, reads, writes, files))
+            given = function if target == _IN_PYTHON else None
+            steps.append(Step(stage, use, target, settings, reads, writes, files, given=given))
         available.update(writes)
     if "mask" not in available:
         problems.append(f"{where}: no stage makes a mask; give a 'preset', a 'label' or an 'edges' stage")
@@ -199,13 +213,21 @@ def _as_stage(given: object, where: str) -> dict[str, Any] | None:
     """A stage's entry as a mapping, or None where it is left out."""
     if given is None or given is False or given == "none":
         return None
-    entry = {"use": given} if isinstance(given, str) else {} if given is True else as_mapping(given, where)
+    entry = (
+        {"use": given}
+        if isinstance(given, str) or callable(given)
+        else {}
+        if given is True
+        else as_mapping(given, where)
+    )
     return None if entry.get("use", "") in (None, False, "none") else entry
 
 
 def _function(
     stage: str, preset: Mapping[str, Any], changes: Mapping[str, Any], context: Context, where: str
 ) -> tuple[str, str, Callable[..., Any]]:
+    if callable(function := changes.get("use")):
+        return f"{_IN_PYTHON}:{getattr(function, '__name__', 'function')}", _IN_PYTHON, function
     use = str(changes.get("use") or _default_use(stage, preset))
     if use in ALGORITHMS[stage]:
         return use, "", ALGORITHMS[stage][use]

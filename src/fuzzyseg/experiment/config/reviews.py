@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzyseg.data.listing.cells import read_table, to_number, truth
+from fuzzyseg.data.listing.naming import fold
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.settings import Problems
 
@@ -18,6 +19,7 @@ Row = dict[str, Any]
 def read_verdicts(paths: Sequence[Path]) -> list[Row]:
     """One record for each verdict. It names the mask that was judged, by a hash, and not the method."""
     problems, verdicts, said = Problems(), list[Row](), dict[tuple[str, ...], bool]()
+    readers: dict[str, str] = {}
     keys = ("reader", "dataset", "case", "mask_id")
     for number, path in enumerate(paths):
         with problems:
@@ -25,7 +27,8 @@ def read_verdicts(paths: Sequence[Path]) -> list[Row]:
             for row in read_table(path, ("dataset", "case", "mask_id", "verdict")):
                 if not (word := row["verdict"].lower()):
                     continue
-                row["reader"] = row.get("reader") or path.stem
+                reader = " ".join((row.get("reader") or path.stem).split())
+                row["reader"] = readers.setdefault(fold(reader), reader)
                 correct = _WORDS.get(word, truth(word))
                 if correct is None:
                     problems.append(f"{path}, row {row.number}: '{word}' is neither correct nor incorrect")
@@ -42,7 +45,7 @@ def read_verdicts(paths: Sequence[Path]) -> list[Row]:
     return verdicts
 
 
-def read_seeds(path: Path) -> list[Row]:
+def read_seeds(path: Path, number: int = 0) -> list[Row]:
     """Each ``seed`` is a column and a row, and then a slice or None."""
     seeds = []
     for row in read_table(path, ("case", "seed_x", "seed_y")):
@@ -58,7 +61,12 @@ def read_seeds(path: Path) -> list[Row]:
                 )
             seed = [*map(round, point), None][:3]
             seeds.append(
-                {"file": [0, path.name], "dataset": row.get("dataset", ""), "case": row["case"], "seed": seed}
+                {
+                    "file": [number, path.name],
+                    "dataset": row.get("dataset", ""),
+                    "case": row["case"],
+                    "seed": seed,
+                }
             )
     if not seeds:
         raise InputError(f"{path}: the file holds no seed")
@@ -113,4 +121,5 @@ def place_rows(
 
 def seeds_by_case(rows: Sequence[Row], dataset: str, entries: Collection[str]) -> dict[str, list[int]]:
     placed = place_rows(rows, {dataset: lambda row: names_entry(row["case"], entries)}, ())
-    return {row["case"]: row["seed"] for row in placed}
+    # Of several readers' seeds for one case, that of the file which is named last holds.
+    return {row["case"]: row["seed"] for row in sorted(placed, key=lambda row: row["file"][0])}

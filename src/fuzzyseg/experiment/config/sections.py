@@ -48,7 +48,9 @@ class Dataset:
         list[Annotated[int, Interval(ge=1, le=5)]] | None,
         "Keep these fifths of the patients, by the same hash.",
     ] = None
-    seeds: Annotated[str | None, "A table of `case`, `seed_x` and `seed_y`, for an assisted run."] = None
+    seeds: Annotated[
+        str | list[str] | None, "One or more tables of `case`, `seed_x` and `seed_y`, for an assisted run."
+    ] = None
     truth: Annotated[
         Literal["lesions", "edges"] | None, "What the masks show; unset, lesions, except in edge phantoms."
     ] = None
@@ -105,6 +107,11 @@ class Experiment:
     figures: Annotated[
         Sequence[str], "Cases for the report's stage figures; unset, a typical and a poor one."
     ] = ()
+    clicks: Annotated[
+        int,
+        Interval(ge=0, le=20),
+        "Also simulate up to so many clicks from the reference, for an assisted table.",
+    ] = 0
     overlays: Annotated[bool, "Also write each case's overlay, label image and outlines."] = False
     write: Annotated[
         Sequence[Literal["seg"]], "`seg`: also a DICOM SEG for each DICOM input. It names its patient."
@@ -173,6 +180,17 @@ class Design:
     #: The rows of its readers' files, and the config's other datasets, which some of them may name.
     verdicts: list[dict[str, Any]]
     other_datasets: list[str]
+
+    def lineage(self, method: Method) -> list[str]:
+        """The names under which a method, or the model that its own was tuned from, would have proposed a mask."""
+        models = [step.settings["model"] for step in method.steps if "model" in step.settings]
+        starts = [self.models[name].settings.get("start") for name in models if name in self.models]
+        return [proposer(name) for name in (*(models or [method.preset, method.name]), *starts) if name]
+
+
+def proposer(model: str) -> str:
+    """A model is known by its name, wherever its file lies."""
+    return re.split(r"[/\\]", model)[-1].removesuffix(".onnx")
 
 
 def read_values(path: Path) -> Any:

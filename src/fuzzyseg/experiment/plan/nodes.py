@@ -117,9 +117,11 @@ class Score(Node):
     tolerance: float
     #: The method's name, if it is to write DICOM segmentations.
     seg: str = ""
+    #: How many clicks to simulate.
+    clicks: int = 0
 
     def identity(self) -> object:
-        return self.chain, self.assisting, self.edges, self.tolerance, self.seg
+        return self.chain, self.assisting, self.edges, self.tolerance, self.seg, self.clicks
 
     @property
     def upstream(self) -> list[Node]:

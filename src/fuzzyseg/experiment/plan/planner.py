@@ -177,9 +177,7 @@ class _Planner:
             scored = {
                 field: writers[field] for field in (*_SCORED, *["area"] * bool(edges)) if field in writers
             }
-            helped = [
-                field for field in ASSISTING_FIELDS if any(field in step.reads for step in method.steps)
-            ]
+            helped = list(filter(method.takes, ASSISTING_FIELDS))
             seg = method.name if "seg" in design.options.write else ""
             score = Score(
                 rule="score",
@@ -189,6 +187,7 @@ class _Planner:
                 edges=edges,
                 tolerance=design.options.surface_tolerance,
                 seg=seg,
+                clicks=design.options.clicks if "seed" in helped and not edges else 0,
             )
             scores[method.name] = self._shared(score)
             if design.options.overlays:

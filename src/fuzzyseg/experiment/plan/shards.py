@@ -155,6 +155,7 @@ def _identity(entry: Entry, place: Callable[[str], str]) -> object:
         entry.weighting,
         entry.seed,
         entry.seed_z,
+        entry.marks,
         entry.cluster,
     )
 
@@ -200,12 +201,13 @@ def shard_count(files: int, size: int, shard_size: int) -> int:
 def _seed_rows(name: str, config: Config) -> list[Row]:
     """Rows that name another of the config's datasets are left to it, unless it lists the same images."""
     dataset = config.datasets[name]
-    if not dataset.seeds:
-        return []
     others = {other for other, theirs in config.datasets.items() if theirs.origin != dataset.origin}
-    rows = read_seeds(path := config.beside(dataset.seeds))
-    if not (own := [row for row in rows if row["dataset"] not in others]):
-        raise InputError(
-            f"{path}: none of its cases is in {name}; they are of the dataset '{rows[0]['dataset']}'"
-        )
-    return own
+    seeds = []
+    for number, file in enumerate([dataset.seeds] if isinstance(dataset.seeds, str) else dataset.seeds or ()):
+        rows = read_seeds(path := config.beside(file), number)
+        if not (own := [row for row in rows if row["dataset"] not in others]):
+            raise InputError(
+                f"{path}: none of its cases is in {name}; they are of the dataset '{rows[0]['dataset']}'"
+            )
+        seeds += own
+    return seeds

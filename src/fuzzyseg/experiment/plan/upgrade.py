@@ -51,6 +51,11 @@ def adopt_earlier_model(results: Results, key: str, model: Model, datasets: Sequ
             rows = sorted((entry.case, entry.lesion, entry.frame, len(entry.masks)) for entry in entries)
             cases = rows, sum(shard.bytes for shard in shards)
         data.append((listed.sharded.load.reading.recipe, cases))
-    earlier = results.model(f"earlier-{digest(model.settings, data)}{results.model(key).suffix}")
+    settings = model.settings
+    if model.training.use == "locator":  # Its keys held the defaults of that release.
+        settings = {name: value for name, value in settings.items() if name != "cross_validate"}
+        settings |= {"steps": settings["steps"] or 2500, "batch": settings["batch"] or 32}
+        settings |= {"partner_steps": partner} if (partner := settings.pop("partner_steps")) else {}
+    earlier = results.model(f"earlier-{digest(settings, data)}{results.model(key).suffix}")
     if earlier.exists() and all(os.stat(path).st_mtime <= earlier.stat().st_mtime for path in paths):
         earlier.replace(results.model(key))

@@ -1,40 +1,57 @@
-// An experiment's list of cases, a page at a time, and the picture of the chosen one.
+// An experiment's list of cases, a page at a time, and the viewer of the chosen one.
 
-const PAGE = 15;
+// On a narrow screen the list stands above the viewer, and both must fit.
+const NARROW = matchMedia("(max-width: 1299px)");
+const ALL = "all";
+const collator = new Intl.Collator("en", { numeric: true });
 
 /** A sweep's long names may wrap after their punctuation. */
 const breakable = (name) => name.split(/(?<=[[.,])(?!\d)/).flatMap((piece) => [piece, html("wbr")]);
 
-function caseList(root) {
+/** Numbers by their value, also inside names; what is unknown comes last. */
+function compare(a, b) {
+  const [x, y] = [a, b].map((value) => (typeof value === "number" ? value : Number(value.replace(",", "."))));
+  return Number.isNaN(x) !== Number.isNaN(y) ? Number.isNaN(x) - Number.isNaN(y) : x - y || collator.compare(a, b);
+}
+
+/** Gives a function that says what to restore when the reader comes back; `state` is what that last said. */
+function caseList(root, state) {
   const data = JSON.parse(root.querySelector("script").textContent);
   const part = (name) => root.querySelector(`.${name}`);
   const { methods } = data;
-  const everyRow = data.case.map((_, row) => row);
+  const everyRow = data.name.map((_, row) => row);
   const decimal = (thousandths) => (thousandths < 0 ? "" : (thousandths / 1000).toFixed(3));
-  const known = (values) => (row) => (values[row] < 0 ? null : values[row]);
+  const known = (values) => (row) => (values[row] < 0 ? "" : values[row]);
   const noted = (pattern) => (row) => methods.some((method) => pattern.test(decoded(method.note, row)));
   const judged = (verdict) => (row) => methods.some((method) => method.correct[row] === verdict);
-  const filters = {
+  const outcomes = {
     all: () => true,
     wrong: judged(0),
     differ: (row) => judged(0)(row) && judged(1)(row),
-    faults: noted(/^(failed|missing|unreadable)/),
+    faults: noted(/^(failed|missing|unreadable|unsuitable)/),
     lesion: (row) => data.lesion[row] === 1,
     healthy: (row) => data.lesion[row] === 0,
   };
-  const labels = [...(data.sources.length > 1 ? [{ name: "dataset", ...data.dataset }] : []), ...data.splits];
+  const dataset = { name: "dataset", values: data.dataset.values, codes: data.opens.map((at) => data.dataset.codes[at]) };
+  const labels = [...(data.sources.length > 1 ? [dataset] : []), ...data.splits];
   const overall = { name: "mean", key: known(data.merit), figure: true, cell: (row) => [decimal(data.merit[row])] };
   const columns = [
-    // Rows come sorted by dataset and case.
-    { name: "case", key: (row) => row, cell: (row) => [data.case[row]] },
+    { name: "case", key: (row) => data.name[row], cell: (row) => [data.name[row]] },
     ...labels.map((label) => ({ name: label.name, key: (row) => decoded(label, row), cell: (row) => [decoded(label, row)] })),
     ...(methods.length > 1 ? [overall] : []),
     ...methods.map((method) => ({ name: method.name, measure: method.measure, key: known(method.merit), figure: true, cell: (row) => resultOf(method, row) })),
   ];
-  const hidden = new Map();
-  let sorting = columns.find((column) => column.figure);
-  let descending = false;
-  let rows, position, showing;
+  const choices = labels.map((label) => {
+    const options = label.values.map((value, code) => html("option", { value: code }, value || "(empty)")).sort((a, b) => compare(a.text, b.text));
+    return html("select", { className: "split", ariaLabel: label.name }, html("option", { value: "" }, `Any ${label.name}`), ...options);
+  });
+  part("filter").after(...choices);
+  const controls = [part("search"), part("filter"), ...choices, part("reference")];
+  const viewer = new Viewer({ onSlice: (at) => show(stackOf(data, showing).first + at) });
+  part("viewer").append(viewer.element, html("p", { className: "facts" }));
+  let { sorting = columns.findIndex((column) => column.figure), descending = false, position = 0, shown = 0 } = state ?? {};
+  let rows, showing;
+  const pageSize = () => (NARROW.matches ? 5 : 15);
 
   function resultOf(method, row) {
     const wrong = method.correct[row] === 0;
@@ -42,94 +59,102 @@ function caseList(root) {
     return [html("small", {}, decoded(method.note, row)), " ", score];
   }
 
-  function arrange() {
+  function arrange(wanted = 0) {
     const text = part("search").value.trim().toLowerCase();
-    const words = (row) => [data.case[row], ...labels.map((label) => decoded(label, row))].join("\n").toLowerCase();
-    const keys = everyRow.map(sorting.key);
-    const order = (a, b) => (keys[a] === null) - (keys[b] === null) || ((keys[a] > keys[b]) - (keys[a] < keys[b])) * (descending ? -1 : 1);
-    rows = everyRow.filter(filters[part("filter").value]).filter((row) => !text || words(row).includes(text)).sort(order);
+    const keys = everyRow.map(columns[sorting].key);
+    const order = (a, b) => (keys[a] === "") - (keys[b] === "") || (keys[a] !== keys[b]) * compare(keys[a], keys[b]) * (descending ? -1 : 1);
+    const fits = (row) => choices.every(({ value }, number) => !value || labels[number].codes[row] === Number(value));
+    rows = everyRow.filter(outcomes[part("filter").value]).filter((row) => fits(row) && data.name[row].toLowerCase().includes(text)).sort(order);
     part("heads").querySelectorAll("th").forEach((head, number) => {
-      head.ariaSort = columns[number] === sorting ? (descending ? "descending" : "ascending") : "none";
+      head.ariaSort = number === sorting ? (descending ? "descending" : "ascending") : "none";
     });
-    choose(0);
+    choose(wanted);
   }
 
   function choose(wanted) {
-    position = Math.max(0, Math.min(wanted, rows.length - 1));
-    const first = position - (position % PAGE);
-    const page = rows.slice(first, first + PAGE);
+    position = clamp(wanted, 0, rows.length - 1);
+    const first = position - (position % pageSize());
+    const page = rows.slice(first, first + pageSize());
     part("rows").replaceChildren(
       ...page.map((row, offset) => html(
         "tr",
-        { className: first + offset === position ? "chosen" : "", onclick: () => choose(first + offset) },
+        { className: first + offset === position ? "chosen" : "", onclick: () => pick(first + offset) },
         ...columns.map((column) => html("td", { className: column.figure ? "figure" : "" }, ...column.cell(row))),
       )),
     );
     part("range").textContent = rows.length ? `${counted(first + 1)}–${counted(first + page.length)} of ${counted(rows.length)}` : "No case matches";
     part("previous").disabled = first === 0;
-    part("next").disabled = first + PAGE >= rows.length;
-    show(rows[position]);
+    part("next").disabled = first + pageSize() >= rows.length;
+    part("viewer").hidden = !rows.length;
+    if (rows.length) show(data.opens[rows[position]]);
   }
 
-  async function show(row) {
-    showing = row;
-    if (row === undefined) return part("viewer").replaceChildren();
-    const source = sourceOf(data, row);
-    const parts = await loadCase("report/packs", data, row, methods.map((method) => method.masks[source])).then(
-      ([item, ...masks]) => (item.picture ? pictureOf(row, item, masks) : [html("p", { className: "notice" }, item.message)]),
-      (error) => [html("p", { className: "notice" }, error.message)],
-    );
+  function pick(wanted) {
+    choose(wanted);
+    root.focus({ preventScroll: true });
+    viewer.element.scrollIntoView({ block: "nearest" });
+  }
+
+  async function show(at) {
+    const [row, source] = [rows[position], sourceOf(data, (showing = at))];
     const tags = data.sources[source].synthetic ? [" ", html("span", { className: "tag" }, "synthetic")] : [];
-    if (showing === row) part("viewer").replaceChildren(html("h4", {}, data.case[row], ...tags), ...parts);
-  }
-
-  function pictureOf(row, item, masks) {
-    const entries = methods.map((method, number) => ({
-      id: number,
-      name: method.name,
-      style: method.style,
-      mask: masks[number],
-      result: resultOf(method, row),
-      // Edge maps bury each other, so only the first is on at the start.
-      off: typeof masks[number] === "string" && masks.slice(0, number).some((mask) => typeof mask === "string"),
-    }));
-    if (item.reference) {
-      entries.push({ id: "reference", name: "Reference", style: data.reference, mask: item.reference, result: item.reference.length ? [] : ["no lesion"] });
-    }
-    const layers = [];
-    const legend = entries.map(({ id, name, style, mask, result, off }) => {
-      if (mask.message) return html("div", { className: "notice" }, `${name}: ${mask.message}`);
-      const layer = drawMask(item, mask, style);
-      const box = html("input", { type: "checkbox", checked: !(hidden.get(id) ?? off) });
-      box.onchange = () => hidden.set(id, layer.classList.toggle("off", !box.checked));
-      layer.classList.toggle("off", !box.checked);
-      layers.push(layer);
-      const swatch = svg("svg", { class: "swatch" }, svg("path", { class: "outline", d: "M4 8H36", ...stroked(style) }));
-      return html("label", {}, box, swatch, html("span", { className: "name" }, ...breakable(name)), ...result);
+    const [item, ...masks] = await loadCase("report/packs", data, at, methods.map((method) => method.masks[source])).catch((error) => [error]);
+    if (showing !== at) return;
+    part("viewer h4").replaceChildren(data.name[row], ...tags);
+    buttons.forEach((button, number) => {
+      button.ariaPressed = shown === (number < methods.length ? number : ALL);
+      if (methods[number]) button.lastChild.replaceChildren(...resultOf(methods[number], row));
     });
-    const facts = html("p", { className: "facts" }, `${item.shape[1]} × ${item.shape[0]} pixels · SHA-256 ${item.checksum}`);
-    return [drawPicture(item, layers), html("div", { className: "legend" }, ...legend), facts];
+    part("facts").textContent = item.picture ? `${item.shape[1]} × ${item.shape[0]} pixels · SHA-256 ${item.checksum}` : "";
+    if (!item.picture) return viewer.say(item.message);
+    // Outlines that agree would hide each other, so each method has a pane of its own.
+    const panes = methods.flatMap((method, number) => {
+      if (shown !== ALL && shown !== number) return [];
+      const { message } = masks[number];
+      const layers = message ? [] : [drawMask(item, masks[number], method.style)];
+      if (item.reference && part("reference").checked) layers.push(drawMask(item, item.reference, data.reference));
+      return { title: [...breakable(method.name), message ? `: ${message}` : masks[number].length ? "" : ": nothing found here"], layers };
+    });
+    viewer.show(item, panes, stackOf(data, at));
   }
 
-  part("heads").append(...columns.map((column) => {
+  const swatch = (style) => svg("svg", { class: "swatch" }, svg("path", { class: "outline", d: "M3 7H25", ...stroked(style) }));
+  const button = (choice, ...content) => html("button", { onclick: () => ((shown = choice), show(showing)) }, ...content);
+  const buttons = methods.map((method, number) => button(number, swatch(method.style), html("span", { className: "name" }, ...breakable(method.name)), html("span")));
+  if (methods.length > 1) buttons.push(button(ALL, "All, side by side"));
+  part("legend").prepend(...buttons);
+  part("reference").after(swatch(data.reference));
+  part("reference").onchange = () => show(showing);
+  part("heads").append(...columns.map((column, number) => {
     const onclick = () => {
-      descending = sorting === column && !descending;
-      sorting = column;
+      [sorting, descending] = [number, sorting === number && !descending];
       arrange();
     };
     return html("th", { className: column.figure ? "figure" : "" }, html("button", { onclick }, ...breakable(column.name)), html("small", {}, column.measure ?? ""));
   }));
-  part("search").oninput = part("filter").onchange = arrange;
-  part("previous").onclick = () => choose(position - (position % PAGE) - PAGE);
-  part("next").onclick = () => choose(position - (position % PAGE) + PAGE);
-  part("scroll").onkeydown = (event) => {
+  for (const control of controls.slice(0, -1)) control.oninput = () => arrange();
+  part("previous").onclick = () => pick(position - (position % pageSize()) - pageSize());
+  part("next").onclick = () => pick(position - (position % pageSize()) + pageSize());
+  root.onkeydown = (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!step) return;
+    if (!step || event.target.matches("select")) return;
     event.preventDefault();
-    choose(position + step);
+    pick(position + step);
   };
-  arrange();
+  NARROW.addEventListener("change", () => choose(position));
+  const valueOf = (control) => (control.type === "checkbox" ? "checked" : "value");
+  state?.controls.forEach((value, number) => (controls[number][valueOf(controls[number])] = value));
+  arrange(position);
+  return () => ({ sorting, descending, position, shown, controls: controls.map((control) => control[valueOf(control)]) });
 }
 
-// A list at a time, so that the answers are on screen first.
-for (const root of document.querySelectorAll(".cases")) setTimeout(caseList, 0, root);
+// The history's entry keeps the reader's place, for when they come back from a table, a figure or the review page.
+const folds = [...document.querySelectorAll("details")];
+const place = history.state?.page === document.body.dataset.key ? history.state : null;
+place?.open.forEach((open, number) => (folds[number].open = open));
+const lists = [...document.querySelectorAll(".cases")].map((root, number) => caseList(root, place?.lists[number]));
+if (place) addEventListener("load", () => scrollTo(0, place.scroll));
+const keepPlace = () => history.replaceState({ page: document.body.dataset.key, scroll: scrollY, open: folds.map((fold) => fold.open), lists: lists.map((list) => list()) }, "");
+addEventListener("click", (event) => event.target.closest("a") && keepPlace());
+addEventListener("beforeunload", keepPlace);
+addEventListener("beforeprint", () => folds.forEach((fold) => (fold.open ||= fold.matches(".table"))));

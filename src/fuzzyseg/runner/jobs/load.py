@@ -22,6 +22,7 @@ from fuzzyseg.experiment.plan.entries import made_entries, shard_entries
 from fuzzyseg.experiment.plan.nodes import Load
 from fuzzyseg.experiment.plan.specs import Shard, ShardFiles
 from fuzzyseg.runner.jobs import on_shard
+from fuzzyseg.stages.assisted.marks import Mark
 from fuzzyseg.stages.regions import sizes
 from fuzzyseg.storage.cache import content_hash
 from fuzzyseg.storage.layout import Results
@@ -60,7 +61,10 @@ def _seeded(entry: Entry, seeds: dict[str, Any], options: dict[str, Any]) -> Ite
     if seed := seeds.get(entry.case):
         entry = replace(entry, seed=tuple(seed[:2]), seed_z=seed[2])
     for case in read_cases(entry, **options):
-        yield replace(case, seed=tuple(seeds[case.name][:2])) if case.name in seeds else case
+        if case.name in seeds:
+            x, y = seeds[case.name][:2]
+            case = replace(case, seed=(x, y), marks=case.marks and [Mark("inside", (x, y)), *case.marks])
+        yield case
 
 
 def _about(case: Case) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The job that turns a shard's images and references into what the pages show."""
 
 import json
+from typing import Any
 
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.plan.nodes import Pictures
@@ -18,8 +19,11 @@ def picture_shard(results: Results, node: Pictures, shard: Shard) -> None:
             image, reference, flow = (
                 inputs.loaded.get(case, name) for name in ("image", "reference", "flow")
             )
-            item = inputs.fault(case) or picture_item(image, reference, flow, node.edges) | {
-                "checksum": loaded["checksum"]
+            item: dict[str, Any] = inputs.fault(case) or picture_item(image, reference, flow, node.edges) | {
+                "checksum": loaded["checksum"],
+                # The views of a split screen may have scales of their own.
+                "spacing": None if loaded["views"] else inputs.loaded.get(case, "spacing"),
+                "aspect": loaded["aspect"],
             }
             store.add({"json": json.dumps(item, separators=(",", ":")).encode()})
 

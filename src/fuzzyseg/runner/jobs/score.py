@@ -1,6 +1,5 @@
 """The job that scores one method on one shard. Of the stages, it alone sees the reference masks."""
 
-import hashlib
 import json
 import math
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from fuzzyseg.data.places import message_without_places
 from fuzzyseg.data.png import encode_mask
 from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.edge_metrics import score_edge_map
-from fuzzyseg.evaluation.metrics import diagonal, match_lesions, overlap, surface_measures
+from fuzzyseg.evaluation.metrics import compare, diagonal, mask_id
 from fuzzyseg.experiment.exams import exam_row, solid_rows
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.measurements import lesion_rows
@@ -22,6 +21,7 @@ from fuzzyseg.experiment.plan.entries import shard_entries
 from fuzzyseg.experiment.plan.nodes import Score
 from fuzzyseg.experiment.plan.specs import Shard
 from fuzzyseg.runner.jobs import on_shard
+from fuzzyseg.runner.jobs.simulated_clicks import scores_by_click
 from fuzzyseg.stages.fields import Mask
 from fuzzyseg.stages.raster import polygons
 from fuzzyseg.stages.regions import SIZES
@@ -35,6 +35,7 @@ def score_shard(results: Results, node: Score, shard: Shard) -> None:
     """A record holds a case's row, lesions, and mask as PNG and as JSON; an exam's first also its row and files."""
     inputs = Inputs(results, node, shard)
     index, entries = inputs.loaded.index, cache(partial(shard_entries, results, shard))
+    clicked = dict(scores_by_click(results, node, inputs)) if node.clicks else {}
     with writing(
         results.store(node, shard), [reader.versions for reader in inputs.readers.values()]
     ) as store:
@@ -52,6 +53,7 @@ def score_shard(results: Results, node: Score, shard: Shard) -> None:
                 record = _score_case(node, inputs, case, len(cases) == 1, assisted) | whole
                 if "note" in whole:
                     record["row"]["message"] = whole["note"]
+                record.get("exam" if is_volume else "row", {}).update(clicked.get(case, {}))
                 store.add(record)
                 whole = {}
 
@@ -73,12 +75,10 @@ def _against(
     confidences: Sequence[float | None],
 ) -> tuple[Row, list[Row]]:
     """The scores of a picture or a volume, and whether each of its lesions is a true one."""
-    matched, lesions = match_lesions(mask, reference)
-    row: Row = overlap(mask, reference) | surface_measures(mask, reference, spacing, tolerance)
-    row |= {"hd95_unit": "mm" if spacing else "px", "diagonal": diagonal(mask.shape, spacing)}
-    row |= {"reference_lesions": lesions, "true_lesions": sum(matched), "false_lesions": matched.count(False)}
-    if not lesions:
-        row |= dict.fromkeys(("dice", "iou", "hd95_unit"))
+    row, matched = compare(mask, reference, spacing, tolerance)
+    row["diagonal"] = diagonal(mask.shape, spacing)
+    if not row["reference_lesions"]:
+        row["hd95_unit"] = None
     # A picture has one confidence for all of its lesions.
     each = (
         confidences
@@ -134,9 +134,7 @@ def _score_case(node: Score, inputs: Inputs, case: int, alone: bool, assisted: b
         }
     if fields.get("centres") is not None:
         row["clusters"] = len(fields["centres"])
-    row["mask_id"] = (
-        "m" + hashlib.sha256(repr(mask.shape).encode() + np.packbits(mask).tobytes()).hexdigest()[:16]
-    )
+    row["mask_id"] = mask_id(mask)
     record = {"row": row, "lesions": lesions, "case": row["case"], "masks.png": encode_mask(mask)}
     record["findings"] = [] if loaded["slice_mm"] else findings
     return record if edges else record | {"json": json.dumps(polygons(mask), separators=(",", ":")).encode()}

@@ -8,11 +8,15 @@ import pandas as pd
 
 from fuzzyseg.data.places import without_places
 from fuzzyseg.evaluation.cases import INTERNAL, UNANSWERED, flags_as_words
-from fuzzyseg.evaluation.formats import to_csv, to_latex, to_markdown
+from fuzzyseg.evaluation.formats import to_csv
+from fuzzyseg.evaluation.latex import latex_text, to_latex
+from fuzzyseg.evaluation.layout import arranged, markdown_text, to_markdown
 from fuzzyseg.evaluation.summary import froc
 from fuzzyseg.evaluation.tables import make_tables
 from fuzzyseg.experiment.config.sections import Design
 from fuzzyseg.experiment.plan.specs import ExperimentPlan, Plan
+from fuzzyseg.report.methods_text import methods_text
+from fuzzyseg.report.published import CHARTED, for_charts
 from fuzzyseg.runner.gather import gather_scores
 from fuzzyseg.runner.jobs import on_publication
 from fuzzyseg.storage.layout import DIGEST, Results
@@ -48,8 +52,15 @@ def publish_tables(results: Results, plan: Plan, experiment: str) -> None:
                 outputs.write(f"{name}.csv", to_csv(flags_as_words(frame)))
         for table in tables:
             outputs.write(f"{table.name}.csv", to_csv(table.frame))
-            outputs.write(f"{table.name}.md", to_markdown(table.shown))
-            outputs.write(f"{table.name}.tex", to_latex(table.shown))
+            printed = arranged(table.name, table.shown, planned.design.methods)
+            outputs.write(f"{table.name}.md", to_markdown(printed))
+            outputs.write(f"{table.name}.tex", to_latex(printed, experiment))
+        paragraph, references = methods_text(scores, planned.design)
+        paragraphs = [paragraph, *(f"[{number}] {work}" for number, work in enumerate(references, 1))]
+        for suffix, escaped in (("md", markdown_text), ("tex", latex_text)):
+            outputs.write(f"methods.{suffix}", "\n\n".join(map(escaped, paragraphs)) + "\n")
+        charted, chart_facts = for_charts(scores, planned.design)
+        outputs.write(CHARTED, charted.to_csv(index=False, float_format="%.7g"))
         outputs.write("inputs.csv", to_csv(_checksums(results, planned)))
         outputs.write(
             "provenance.json",
@@ -59,6 +70,8 @@ def publish_tables(results: Results, plan: Plan, experiment: str) -> None:
         failed = scores.units[scores.units["status"].isin(UNANSWERED)]
         noted = cases[(cases["status"] == "ok") & cases["message"].notna()]
         digest = {
+            "methods": paragraphs,
+            "charts": chart_facts,
             "exams": [
                 f"{dataset}: {method} has a finding in {found.sum():.0f} of {found.count()} exams; exams.csv has each"
                 for (dataset, method), found in exams.groupby(["dataset", "method"], sort=False)["detected"]

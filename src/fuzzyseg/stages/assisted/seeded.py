@@ -81,6 +81,11 @@ def look_of(mask: Mask, original: Image) -> Look:
     return Look(float(np.median(greys[mask])), float(np.median(greys[ring if ring.any() else mask])))
 
 
+def onwards(start: int, count: int) -> tuple[range, range]:
+    """The slices on either side of one, each from the nearest."""
+    return range(start + 1, count), range(start - 1, -1, -1)
+
+
 def next_seed(mask: Mask, original: Image, lesion: Look) -> Point | None:
     """Where a lesion goes on in the next slice: the innermost point under its mask that still has its greys."""
     window = window_around(mask)
@@ -93,10 +98,15 @@ def next_seed(mask: Mask, original: Image, lesion: Look) -> Point | None:
     return (window[1].start + int(column), window[0].start + int(row)) if depth.max() > 1.5 else None
 
 
+def lies_on(mask: Mask, last: Mask) -> bool:
+    """Whether a region lies on the last slice's, and has not burst its bounds."""
+    size, last_size = np.count_nonzero(mask), np.count_nonzero(last)
+    return bool(0 < size <= 3 * last_size and np.count_nonzero(mask & last) >= 0.5 * min(size, last_size))
+
+
 def continues(mask: Mask, last: Mask, original: Image, lesion: Look) -> bool:
     """Whether a region is the same lesion as the last slice's: on top of it, and standing out as it does."""
-    size, last_size = np.count_nonzero(mask), np.count_nonzero(last)
-    if size > 3 * last_size or np.count_nonzero(mask & last) < 0.5 * min(size, last_size):
+    if not lies_on(mask, last):
         return False
     own, contrast = look_of(mask, original), lesion.inside - lesion.around
     stands_out = (own.inside - own.around) * contrast >= 0.35 * contrast**2

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyseg.stages.fields import Floats
+from fuzzyseg.stages.assisted.marks import Mark, points_of
+from fuzzyseg.stages.fields import Box, Floats
 
 #: The maps have a cell for so many pixels of the view, each way.
 STRIDE = 4
@@ -19,6 +20,19 @@ class Hints(NamedTuple):
     inside: Sequence[Sequence[float]] = ()
     outside: Sequence[Sequence[float]] = ()
     box: Sequence[float] | None = None
+
+    @classmethod
+    def of(cls, marks: Sequence[Mark], view: Box, mirrored: bool) -> "Hints":
+        """Marks in an image's pixels, for a view of this part of it."""
+
+        def shares(kind: str) -> Floats:
+            pixels = points_of(mark for mark in marks if mark.kind == kind) + 0.5
+            placed = (pixels - view[:2]) / np.subtract(view[2:], view[:2])
+            return placed * (-1, 1) + (1, 0) if mirrored else placed
+
+        corners = shares("box")[-2:]
+        box = np.sort(corners, axis=0).ravel().tolist() if len(corners) else None
+        return cls(shares("inside").tolist(), shares("outside").tolist(), box)
 
     def maps(self, side: int) -> Floats:
         """One for each of the three, for a view of this side. They are 0 where there is no hint."""

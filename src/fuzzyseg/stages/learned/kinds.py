@@ -1,6 +1,8 @@
 """Tell what kind of picture a scan is: from its tags and its name where they say, and else from its pixels."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -59,8 +61,15 @@ def kind_of_scan(model: str, pictures: Sequence[Image], modality: str = "", weig
 
 def _logits(model: str, picture: Image) -> Floats:
     session = open_session(model, FORMAT)
-    view = resample(crop(picture, content_box(picture)), session.get_inputs()[0].shape[-1])
-    return session.run(None, {"view": view[None, None].astype(np.float32)})[0].ravel()
+    view = resample(crop(picture, content_box(picture)), side := session.get_inputs()[0].shape[-1])
+    return _run(session, view.tobytes(), side)
+
+
+# The choice of a preset, and then the preset, ask about the same picture.
+@lru_cache(maxsize=_MOST_LOOKS)
+def _run(session: Any, view: bytes, side: int) -> Floats:
+    greys = np.frombuffer(view, np.uint8).reshape(1, 1, side, side)
+    return session.run(None, {"view": greys.astype(np.float32)})[0].ravel()
 
 
 def objection(expected: str, kind: Kind) -> str:

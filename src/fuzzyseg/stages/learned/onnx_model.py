@@ -9,7 +9,7 @@ from fuzzyseg.errors import InputError
 
 
 def open_session(model: str | Path, *formats: str) -> Any:
-    """Open a model file of one of these formats, or reuse its session if the file has not changed since."""
+    """Open a model file (of one of these formats, if any are given), or reuse its session if it has not changed."""
     try:
         status = Path(model).stat()
     except OSError as error:
@@ -30,7 +30,7 @@ def _open(model: str, formats: tuple[str, ...], *_version: int) -> Any:
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise InputError(f"{model}: not a readable ONNX model: {error}") from error
     stated = session.get_modelmeta().custom_metadata_map.get("format", "not stated")
-    if stated not in formats:
+    if formats and stated not in formats:
         raise InputError(
             f"{model}: this stage runs models of format '{' or '.join(formats)}', and this one's is '{stated}'"
         )

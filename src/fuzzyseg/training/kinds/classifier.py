@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm import trange
 
 from fuzzyseg.stages.fields import Floats, Image
 from fuzzyseg.stages.learned.kinds import FORMAT, KINDS
-from fuzzyseg.training.locator import SIDE
+from fuzzyseg.training.common import progress
+from fuzzyseg.training.locator.augment import SIDE
 from fuzzyseg.training.locator.export import write_graph
 from fuzzyseg.training.locator.network import STAGES, Encoder, Mean, pretrained
 
@@ -51,7 +51,7 @@ def fit_and_write(draw: Callable[[], tuple[Image, Floats]], views: int, seed: in
     network = pretrained(Classifier()).to(memory_format=torch.channels_last).eval()
     batches = []
     with torch.no_grad():
-        for _ in trange(views // _BATCH, desc="features", mininterval=30, disable=views < 1000):
+        for _ in progress(views // _BATCH, "computing features"):
             images, chances = (
                 torch.from_numpy(np.array(part)).float()
                 for part in zip(*(draw() for _ in range(_BATCH)), strict=True)

@@ -15,8 +15,8 @@ from fuzzyseg.stages.learned.kinds import KINDS
 from fuzzyseg.stages.learned.views import content_box, crop, resample
 from fuzzyseg.training.common import log_uniform
 from fuzzyseg.training.example import Example
-from fuzzyseg.training.locator import SIDE, augment
-from fuzzyseg.training.locator.augment import Scan, pick, to_grey
+from fuzzyseg.training.locator import augment
+from fuzzyseg.training.locator.augment import SIDE, Scan, pick, to_grey
 from fuzzyseg.training.locator.brain import BrainViews, brain_in
 from fuzzyseg.training.locator.heads import Head, Heads, HeadSlice, enhanced, implant
 from fuzzyseg.training.locator.ultrasound import UltrasoundViews

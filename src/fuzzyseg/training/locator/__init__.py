@@ -1,91 +1,134 @@
-"""Train the network of the ``locate`` stage. PyTorch is imported only once training starts."""
+"""Train the networks of the ``locate`` stage. PyTorch is imported only once training starts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import Interval
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.learned import fingerprint
-from fuzzyseg.stages.locate import map_lesion, open_locator
+from fuzzyseg.stages.learned.locator import open_locator
 from fuzzyseg.training.common import require
 from fuzzyseg.training.example import Example
-from fuzzyseg.training.locator.augment import prepare
-from fuzzyseg.training.locator.clicks import Clicker
-from fuzzyseg.training.locator.ultrasound import UltrasoundViews
+from fuzzyseg.training.locator.validation import Answer, answers_of, before_and_after, fit_threshold
 
-#: The side of the views that the network sees.
-SIDE = 160
 #: Those of the shipped models; see docs/models.md.
-USUAL_THRESHOLD = {"ultrasound": 0.45, "brain": 0.73}
+USUAL_THRESHOLD = {"ultrasound": 0.42, "brain": 0.62}
 #: For a head that is seen in three planes: half of the evidence.
 USUAL_THRESHOLD_3D = 0.5
+#: See ``Locator.confidence``. In the brain, a normal gland or a vessel gives a high but narrow peak.
+_SUPPORT = {"ultrasound": 0.0, "brain": 0.014}
+#: Adapting takes so many steps for each picture with a lesion, within these limits.
+_STEPS_EACH, _STEPS = 16, (100, 1500)
 
 
 def train(
     examples: Sequence[Example],
     out: Path,
+    spread: Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]] = map,
     *,
     anatomy: Annotated[Literal["ultrasound", "brain"], "The kind of scan, which picks the augmentation."],
     start: Annotated[
-        str | None, "A model to fine-tune; without one, training starts from ImageNet weights."
+        str | None, "A model to adapt; without one, training starts from ImageNet weights."
     ] = None,
-    steps: Annotated[int, Interval(ge=1, le=1_000_000), "Updates of the weights; time grows with it."] = 2500,
-    batch: Annotated[int, Interval(ge=2, le=256), "Augmented views in each update."] = 32,
+    steps: Annotated[
+        int | None,
+        Interval(ge=1, le=1_000_000),
+        "Updates of the weights; if unset, 2,500, or with `start` a quick adaptation of 16 for each scan.",
+    ] = None,
+    batch: Annotated[
+        int | None, Interval(ge=2, le=256), "Views in each update; if unset, 32, or 8 in a quick adaptation."
+    ] = None,
     learning_rate: Annotated[
-        float | None, Interval(gt=0, le=0.02), "Its peak; if unset, 0.001, or 0.0004 when fine-tuning."
+        float | None,
+        Interval(gt=0, le=0.02),
+        "Its peak; if unset, 0.001, with `start` 0.0004, and in a quick adaptation 0.0015.",
     ] = None,
     seed: Annotated[int, Interval(ge=0, lt=2**32), "Seeds the augmentation and the first weights."] = 0,
+    partner_steps: Annotated[
+        int,
+        Interval(ge=0, le=1_000_000),
+        "Also train a second network, whose map is averaged in, for so many steps.",
+    ] = 0,
+    cross_validate: Annotated[
+        bool, "In a quick adaptation without `folds`, also train on each half, for the threshold and a score."
+    ] = True,
 ) -> None:
     """Fit a locator to the labelled examples and write it to ``out`` as an ONNX file.
 
-    The threshold is that of the shipped model for this anatomy, lowered if need be until
-    95% of the training lesions reach it. So it draws on no image but the training images, and the model
-    carries their fingerprints, with those of ``start``, to keep them out of any score.
+    Its threshold draws on no image but the training images, and the model carries their fingerprints, with those of
+    ``start``, to keep them out of any score. ``spread`` runs several trainings, as ``map`` does.
     """
-    from fuzzyseg.training.locator.brain import BrainViews
-    from fuzzyseg.training.locator.heads import Head, split_off_heads
-
-    labelled = [(example.image, example.reference) for example in examples if example.reference is not None]
-    slices, heads = [example for example in examples if example.reference is not None], list[Head]()
-    if anatomy == "brain":
-        slices, heads = split_off_heads(slices)
-    scans = [prepare(one.image, one.reference, SIDE) for one in slices if one.reference is not None]
-    if not any(scan.mask.any() for scan in scans):
+    labelled = [example for example in examples if example.reference is not None]
+    if not _lesions_in(labelled):
         raise InputError(
             f"cannot train a locator: none of the {len(examples)} cases has a mask that marks a lesion"
         )
     require("torch", "onnx", "safetensors", "huggingface_hub")
-    import torch
-
-    from fuzzyseg.training.locator import export, loop, network
-
-    known = [fingerprint.fingerprint(image) for image, _ in labelled if fingerprint.is_telling(image)]
-    if start:
-        known.append(open_locator(start).fingerprints)
-    torch.manual_seed(seed)
-    learner = export.read_network(start) if start else network.pretrained(network.Network())
-    rng = np.random.default_rng(seed)
-    views = BrainViews(scans, rng, heads) if anatomy == "brain" else UltrasoundViews(scans, rng)
-    rate = learning_rate or (0.0004 if start else 0.001)
-    loop.fit(learner, Clicker(views, rng, batch), steps, rate)
-
-    patients = {example.patient for example in examples if example.reference is not None}
+    known = [fingerprint.fingerprint(one.image) for one in labelled if fingerprint.is_telling(one.image)]
+    earlier = open_locator(start).fingerprints if start else fingerprint.decode("")
+    quick, usual = bool(start) and steps is None, USUAL_THRESHOLD[anatomy]
+    patients = {
+        patient: number for number, patient in enumerate(dict.fromkeys(one.patient for one in labelled))
+    }
     facts = {
         "anatomy": anatomy,
-        "threshold": str(USUAL_THRESHOLD[anatomy]),
-        "fingerprints": fingerprint.encode(
-            np.unique(np.concatenate([fingerprint.decode(""), *known]), axis=0)
-        ),
-        "training": f"{len(labelled)} images of {len(patients)} patients; {steps} steps of {batch} views "
-        f"at a rate of {rate}, seed {seed}, from {Path(start).name if start else network.PRETRAINED}",
+        "support": str(_SUPPORT[anatomy]),
+        "threshold": str(usual),
+        "fingerprints": fingerprint.encode(np.unique(np.concatenate([earlier, *known]), axis=0)),
     }
-    export.write_model(learner, SIDE, out, facts)
-    locator = open_locator(out)
-    confidences = [map_lesion(image, locator).max() for image, reference in labelled if reference.any()]
-    threshold = min(USUAL_THRESHOLD[anatomy], float(np.quantile(confidences, 0.05, method="lower")))
-    export.amend_model(
-        out, out, {"threshold": str(threshold), "threshold_3d": str(min(threshold, USUAL_THRESHOLD_3D))}
-    )
+
+    def task(own: list[Example], scored: list[Example], doing: str) -> tuple[Any, ...]:
+        count = int(np.clip(_STEPS_EACH * _lesions_in(own), *_STEPS)) if quick else steps or 2500
+        rate = learning_rate or (0.0015 if quick else 0.0004 if start else 0.001)
+        return (
+            own,
+            scored,
+            (anatomy, start, count, batch or (8 if quick else 32), rate, seed, partner_steps, quick),
+            facts,
+            doing,
+        )
+
+    halves = [[one for one in labelled if patients[one.patient] % 2 == half] for half in (0, 1)]
+    unseen = [[one for one in half if not fingerprint.is_known(one.image, None, earlier)] for half in halves]
+    checked = quick and cross_validate and all(map(_lesions_in, unseen))
+    tasks = [task(labelled, [] if checked else [one for one in labelled if _lesions_in([one])], "training")]
+    tasks += [
+        task(halves[1 - half], unseen[half], f"cross-validating, half {half + 1}")
+        for half in (0, 1)
+        if checked
+    ]
+    models, recipes, answers = zip(*spread(_fitted, tasks), strict=True)
+    threshold = fit_threshold([one for own in answers for one in own], usual)
+    facts = {"threshold": str(threshold), "threshold_3d": str(min(threshold, USUAL_THRESHOLD_3D))}
+    facts["training"] = f"{len(labelled)} images of {len(patients)} patients; {recipes[0]}"
+    if checked and start:
+        scored = unseen[0] + unseen[1]
+        facts["validation"] = before_and_after(
+            answers_of(start, scored), open_locator(start).threshold, answers[1:], usual
+        )
+        if proposed := sum(one.proposed_by == Path(start).stem for one in scored):
+            facts["validation"] += (
+                f" Of the masks, {proposed} began as proposals of '{Path(start).stem}', which flatters both."
+            )
+    from fuzzyseg.training.locator.export import amend_model
+
+    out.write_bytes(models[0])
+    amend_model(out, out, facts)
+
+
+def _lesions_in(examples: Iterable[Example]) -> int:
+    return sum(bool(np.any(example.reference)) for example in examples)
+
+
+def _fitted(task: tuple[Any, ...]) -> tuple[bytes, str, list[Answer]]:
+    """One training, perhaps in another process: its model, its recipe in words, and its answers to some examples."""
+    from fuzzyseg.training.locator.recipe import Recipe, fit_locator
+
+    examples, scored, settings, facts, doing = task
+    with TemporaryDirectory() as folder:
+        fit_locator(examples, recipe := Recipe(*settings), model := Path(folder, "model.onnx"), facts, doing)
+        return model.read_bytes(), str(recipe), answers_of(model, scored)

@@ -13,6 +13,9 @@ from fuzzyseg.stages.fields import Floats, Image, Mask
 from fuzzyseg.stages.learned.views import CLOSE_UP_LEAST, close_up_span, content_box, crop, resample
 from fuzzyseg.training.common import log_uniform
 
+#: The side of the views that the networks see.
+SIDE = 160
+
 
 class Scan(NamedTuple):
     """A square image and its mask, which runs from 0 to 255 so that it can be resampled."""

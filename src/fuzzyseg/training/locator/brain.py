@@ -9,10 +9,10 @@ from numpy.random import Generator
 from fuzzyseg.data.phantoms.scenes import smooth_field
 from fuzzyseg.stages.fields import Image
 from fuzzyseg.stages.raster import dilate, erode, largest_region, resize
-from fuzzyseg.training.locator import augment
+from fuzzyseg.training.locator import augment, gliomas
 from fuzzyseg.training.locator.augment import Scan, to_grey
 from fuzzyseg.training.locator.grafts import Grafts
-from fuzzyseg.training.locator.heads import Head, Heads, enhanced, implant
+from fuzzyseg.training.locator.heads import Head, Heads, HeadSlice, enhanced, implant
 
 #: The shares of views of a whole head, as it is and with a tumour put into it.
 HEALTHY, IMPLANTED = 0.25, 0.13
@@ -26,13 +26,18 @@ SHRUNK = 0.22
 #: The shares with healthy tissue ringed by fluid, and with the tissue contrast of another sequence.
 RINGED = 0.04
 CONTRASTED = 0.25
+#: For a partner: the share of healthy cuts along the midline, where the gland and the corpus callosum mislead; and the
+#: shares of the tumours in heads, and of the slices, that get a drawn glioma.
+MIDLINE, DRAWN_IN_HEAD, DRAWN_IN_SLICE = 0.2, 0.45, 0.07
 
 
 class BrainViews:
-    """Call it for a random view and its mask."""
+    """Call it for a random view and its mask. A ``partner`` gets another mix, so that it errs elsewhere."""
 
-    def __init__(self, scans: Sequence[Scan], rng: Generator, heads: Sequence[Head] = ()) -> None:
-        self.rng = rng
+    def __init__(
+        self, scans: Sequence[Scan], rng: Generator, heads: Sequence[Head] = (), partner: bool = False
+    ) -> None:
+        self.rng, self.partner = rng, partner
         self.scans = scans
         self.grafts = Grafts(scans)
         self.heads = Heads(heads, rng, len(scans[0].image)) if heads else None
@@ -44,15 +49,22 @@ class BrainViews:
             if scan.mask.any() and np.abs(scan.image[scan.mask > 127] / grey - 1).mean() > 0.17
         ]
 
+    def _also(self, share: float) -> bool:
+        return self.partner and self.rng.random() < share
+
     def _of_head(self, heads: Heads, with_tumour: bool) -> Scan:
         rng = self.rng
-        stripped = rng.random() < STRIPPED
-        cut = heads.cut(through_brain=with_tumour or stripped)
+        stripped = rng.random() < STRIPPED or self._also(STRIPPED)
+        cut = heads.cut(
+            through_brain=with_tumour or stripped, midline=not with_tumour and self._also(MIDLINE)
+        )
         if rng.random() < 0.4:
             cut = enhanced(rng, cut)
         scan = Scan(cut.image, np.zeros_like(cut.image))
         if self.donors and (with_tumour or rng.random() < 0.1):
             donor, grey = self.donors[rng.integers(len(self.donors))]
+            if self._also(DRAWN_IN_HEAD):
+                donor, grey = gliomas.draw_glioma(rng, len(donor.image)), gliomas.GREY
             if not with_tumour:  # The same seam, around tissue that is no tumour.
                 flat = grey * (1 + 0.05 * smooth_field(rng, len(donor.image), 40))
                 donor = Scan(to_grey(flat), donor.mask)
@@ -64,7 +76,11 @@ class BrainViews:
         rng = self.rng
         index, kind = int(rng.integers(len(self.scans))), rng.uniform(HEALED * hinted, 1)
         scan, matches = self.scans[index], self.grafts.matches[index]
-        if matches and kind < HEALED + MOVED:
+        if matches and self._also(DRAWN_IN_SLICE):
+            host = self.grafts.healed[index]
+            cut = HeadSlice(host.image, brain_in(host), _brain_grey(host.image))
+            scan = implant(rng, cut, gliomas.draw_glioma(rng, len(host.image)), gliomas.GREY)
+        elif matches and kind < HEALED + MOVED:
             edit = self.grafts.heal if kind < HEALED else self.grafts.move
             scan = edit(index, matches[rng.integers(len(matches))])
         elif kind > 1 - SHRUNK:

@@ -33,7 +33,7 @@ class Clicker:
         """Views with their masks, and the maps of their hints. ``logits`` answer the last batch."""
         answered = zip(self.lessons, () if logits is None else logits, strict=False)
         again = [lesson for pair in answered if (lesson := self._corrected(*pair))]
-        self.lessons = again[: int(CORRECTED * self.size)]
+        self.lessons = again[: max(int(CORRECTED * self.size), 1)]
         while len(self.lessons) < self.size:
             hinted = self.rng.random() < HINTED
             view = self.draw(hinted)

@@ -87,14 +87,18 @@ class Heads:
         weights = np.array([Counter(scanners)[scanner] ** -0.55 for scanner in scanners])
         self.chances = weights / weights.sum()
 
-    def cut(self, through_brain: bool) -> HeadSlice:
+    def cut(self, through_brain: bool, midline: bool = False) -> HeadSlice:
         rng = self.rng
         head = self.heads[rng.choice(len(self.heads), p=self.chances)]
         native = int(head.voxel_mm.argmax())
         axis = int(rng.choice(3, p=(0.5, 0.25, 0.25))) if head.voxel_mm[native] <= LONGEST_VOXEL else native
-        greys, brain = np.moveaxis(head.greys, axis, 0), np.moveaxis(head.brain, axis, 0)
+        midline = bool(midline and head.voxel_mm[native] <= LONGEST_VOXEL and head.brain.any())
+        greys, brain = (np.moveaxis(volume, 2 if midline else axis, 0) for volume in (head.greys, head.brain))
         for _ in range(20):
             first = int(rng.integers(len(greys)))
+            if midline:
+                middle = np.average(np.arange(len(brain)), weights=brain[:, ::4, ::4].sum(axis=(1, 2)) + 1e-9)
+                first = int(np.clip(middle + rng.normal(0.5, 3 / head.voxel_mm[2]), 0, len(greys) - 1))
             if brain[first, ::3, ::3].mean() > 0.05 if through_brain else greys[first].max() > head.grey / 2:
                 break
         thick = rng.choice((1, 1, 2, 3)) if head.voxel_mm[axis] <= 2 else 1

@@ -6,14 +6,15 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import trange
 
+from fuzzyseg.training.common import progress
 from fuzzyseg.training.locator.clicks import Clicker
-from fuzzyseg.training.locator.network import Network
 
 WEIGHT_DECAY = 0.05
 MISS_WEIGHT = 0.1
 STRAY_WEIGHT = 0.1
+#: A transformer's published layers learn at this share of the rate, or they would forget what they know.
+GENTLE = 0.045
 
 
 def lesion_loss(logits: Tensor, truth: Tensor) -> Tensor:
@@ -35,7 +36,7 @@ def lesion_loss(logits: Tensor, truth: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, truth) + per_view.mean()
 
 
-def fit(network: Network, lessons: Clicker, steps: int, rate: float) -> None:
+def fit(network: nn.Module, lessons: Clicker, steps: int, rate: float, doing: str = "training") -> None:
     """Train in place, with AdamW on a cosine schedule."""
     on_gpu = torch.cuda.is_available()
     device = "cuda" if on_gpu else "cpu"
@@ -44,13 +45,16 @@ def fit(network: Network, lessons: Clicker, steps: int, rate: float) -> None:
         torch.cuda.is_bf16_supported() if on_gpu else torch.cpu.get_capabilities().get("avx512_bf16", False)
     )
     network.to(device, memory_format=torch.channels_last).train()
-    learned = [weights for weights in network.parameters() if weights.requires_grad]
+    learned = {name: weights for name, weights in network.named_parameters() if weights.requires_grad}
+    kinds: dict[tuple[float, float], list[Tensor]] = {}
+    for name, weights in learned.items():
+        peak = rate * GENTLE if name.startswith("layers.") else rate
+        kinds.setdefault((peak, WEIGHT_DECAY * (weights.ndim > 1)), []).append(weights)
     groups = [
-        {"params": [weights for weights in learned if weights.ndim > 1], "weight_decay": WEIGHT_DECAY},
-        {"params": [weights for weights in learned if weights.ndim == 1], "weight_decay": 0.0},
+        {"params": own, "peak": peak, "lr": torch.tensor(0.0, device=device), "weight_decay": decay}
+        for (peak, decay), own in kinds.items()
     ]
-    current_rate = torch.tensor(0.0, device=device)
-    optimiser = torch.optim.AdamW(groups, lr=current_rate, betas=(0.9, 0.99), fused=True, capturable=on_gpu)
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True, capturable=on_gpu)
 
     pairs, hints = (torch.from_numpy(part).to(device) for part in lessons.next_batch())
     answers = torch.zeros_like(pairs[:, :1, ::2, ::2], dtype=torch.float32)
@@ -61,13 +65,14 @@ def fit(network: Network, lessons: Clicker, steps: int, rate: float) -> None:
             logits = network(pairs[:, :1].float(), hints)
         answers.copy_(logits.detach())
         lesion_loss(logits, pairs[:, 1:] / 255).backward()
-        nn.utils.clip_grad_norm_(learned, 2.0)
+        nn.utils.clip_grad_norm_(learned.values(), 2.0)
         optimiser.step()
 
     step = _recorded(update) if on_gpu else update
-    for done in trange(steps, desc="training", mininterval=30, disable=steps < 100):
+    for done in progress(steps, doing):
         warmed = min(1, (done + 1) / (0.05 * steps))
-        current_rate.fill_(rate * warmed * (1 + math.cos(math.pi * done / steps)) / 2)
+        for group in optimiser.param_groups:
+            group["lr"].fill_(group["peak"] * warmed * (1 + math.cos(math.pi * done / steps)) / 2)
         step()
         for held, part in zip((pairs, hints), lessons.next_batch(answers.cpu().numpy()), strict=True):
             held.copy_(torch.from_numpy(part))

@@ -40,15 +40,23 @@ class Mean(nn.AdaptiveAvgPool2d):
         return features.permute(0, 2, 3, 1).mean((1, 2))[..., None, None]
 
 
-def _convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
+def convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
     kind = Strided if min(stride, groups) > 1 else nn.Conv2d
     return kind(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
 
 
-def _unit(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
-    return nn.Sequential(
-        _convolution(inputs, outputs, kernel), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
+def unit(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    return nn.Sequential(convolution(inputs, outputs, kernel), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def head(width: int) -> nn.Sequential:
+    """From features to logits at twice their resolution."""
+    layers = nn.Sequential(
+        unit(width, width, 3), unit(width, width, 3), nn.Conv2d(width, 4, 1), nn.PixelShuffle(2)
     )
+    # Most pixels are background; starting there spares the first steps from learning it.
+    nn.init.constant_(layers[2].bias, -3)
+    return layers
 
 
 class Excitation(nn.Module):
@@ -73,11 +81,11 @@ class Block(nn.Sequential):
         wide = inputs * 6 if widen else inputs
         layers: OrderedDict[str, nn.Module] = OrderedDict()
         if widen:
-            layers.update(conv_pw=_convolution(inputs, wide), bn1=nn.BatchNorm2d(wide), act1=nn.SiLU())
-        layers["conv_dw"] = _convolution(wide, wide, kernel, stride, groups=wide)
+            layers.update(conv_pw=convolution(inputs, wide), bn1=nn.BatchNorm2d(wide), act1=nn.SiLU())
+        layers["conv_dw"] = convolution(wide, wide, kernel, stride, groups=wide)
         layers[f"bn{1 + widen}"] = nn.BatchNorm2d(wide)
         layers.update(act2=nn.SiLU(), se=Excitation(wide, inputs // 4))
-        layers["conv_pwl" if widen else "conv_pw"] = _convolution(wide, outputs)
+        layers["conv_pwl" if widen else "conv_pw"] = convolution(wide, outputs)
         layers[f"bn{2 + widen}"] = nn.BatchNorm2d(outputs)
         super().__init__(layers)
         self.residual = stride == 1 and inputs == outputs
@@ -97,7 +105,7 @@ class Encoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.standardise = nn.InstanceNorm2d(1, eps=1.0)
-        self.conv_stem = _convolution(1, STEM, 3, 2)
+        self.conv_stem = convolution(1, STEM, 3, 2)
         self.bn1 = nn.BatchNorm2d(STEM)
         self.act = nn.SiLU()
         self.blocks = nn.ModuleList()
@@ -122,21 +130,16 @@ class Network(Encoder):
         super().__init__()
         # Hints join after the frozen stages. Without biases, no hint adds nothing.
         self.hinting = nn.Sequential(
-            _convolution(3, 8, 3), nn.ReLU(), _convolution(8, STAGES[FROZEN_STAGES - 1][0])
+            convolution(3, 8, 3), nn.ReLU(), convolution(8, STAGES[FROZEN_STAGES - 1][0])
         )
         nn.init.normal_(self.hinting[2].weight, std=4)
         widths = list(TAPS.values())
-        self.lateral = nn.ModuleList(_unit(STAGES[stage][0], width, 1) for stage, width in TAPS.items())
+        self.lateral = nn.ModuleList(unit(STAGES[stage][0], width, 1) for stage, width in TAPS.items())
         self.merge = nn.ModuleList(
-            nn.Sequential(_unit(width, width, 3), _unit(width, finer, 1), nn.Upsample(scale_factor=2))
+            nn.Sequential(unit(width, width, 3), unit(width, finer, 1), nn.Upsample(scale_factor=2))
             for width, finer in pairwise(widths)
         )
-        last = widths[-1]
-        self.head = nn.Sequential(
-            _unit(last, last, 3), _unit(last, last, 3), nn.Conv2d(last, 4, 1), nn.PixelShuffle(2)
-        )
-        # Most pixels are background; starting there spares the first steps from learning it.
-        nn.init.constant_(self.head[2].bias, -3)
+        self.head = head(widths[-1])
         # On a processor the gradients of 5 by 5 depthwise kernels have no fast routine, so these stay too.
         wide = [layer for layer in self.modules() if getattr(layer, "kernel_size", None) == (5, 5)]
         for frozen in (self.conv_stem, self.bn1, self.blocks[:FROZEN_STAGES], *wide):
@@ -155,18 +158,22 @@ class Network(Encoder):
         return self.head(features)
 
 
-def pretrained(network: SomeEncoder) -> SomeEncoder:
-    """Give a network ImageNet's weights, which are downloaded on first use."""
+def download(name: str, revision: str) -> dict[str, Tensor]:
+    """Published weights, which are fetched on first use."""
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
 
     try:
-        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors", revision=REVISION))
+        return load_file(hf_hub_download(name, "model.safetensors", revision=revision))
     except OSError as error:
         raise InputError(
-            f"cannot download the ImageNet weights {PRETRAINED} ({error}); "
-            "to train offline, set 'start' to a shipped model"
+            f"cannot download the weights {name} ({error}); to train offline, set 'start' to a shipped model"
         ) from error
+
+
+def pretrained(network: SomeEncoder) -> SomeEncoder:
+    """Give a network ImageNet's weights."""
+    weights = download(PRETRAINED, REVISION)
     weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)
     network.load_state_dict(weights, strict=False)
     return network

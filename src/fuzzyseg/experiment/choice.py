@@ -1,11 +1,27 @@
-"""Which preset suits a scan, where the user names none."""
+"""A method outside any config: a changed preset, or the one that suits a scan."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 from fuzzyseg.data.entry import Case
 from fuzzyseg.data.readers.formats import kind_of
+from fuzzyseg.errors import InputError, suggest
+from fuzzyseg.experiment.config.methods import Context, Method, presets, resolve
 from fuzzyseg.experiment.registry import shipped_models
 from fuzzyseg.stages.learned.kinds import DOUBT, kind_of_scan
+
+
+def changed_preset(name: str, stages: Mapping[str, Any]) -> Method:
+    if name not in presets():
+        raise InputError(f"unknown method '{name}'; {suggest(name, presets())}")
+    return resolve(name, {"preset": name, **stages}, Context(Path.cwd()), name) if stages else _plain(name)
+
+
+@cache
+def _plain(name: str) -> Method:
+    return resolve(name, {"preset": name}, Context(Path.cwd()), name)
 
 
 def default_preset(cases: Sequence[Case], path: str) -> tuple[str, str]:
@@ -21,6 +37,8 @@ def default_preset(cases: Sequence[Case], path: str) -> tuple[str, str]:
     )
     ultrasound, head = kind.get("ultrasound", 0), 1 - kind.get("ultrasound", 0) - kind.get("photograph", 0)
     # Volume files mostly hold MRI, so there the pixels must speak clearly against it.
-    if head >= (DOUBT if kind_of(path) in ("nifti", "mat") or first.slice_mm else max(ultrasound, DOUBT)):
+    if head >= (
+        DOUBT if first.slice_mm or (path and kind_of(path) in ("nifti", "mat")) else max(ultrasound, DOUBT)
+    ):
         return "brain-auto", "it looks like a scan of the head"
     return "cyst-auto", "it looks like no scan of the head"

@@ -1,0 +1,147 @@
+"""Exact distances between the borders of two masks, in two or three dimensions."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzyseg.stages.compiled import kernel
+from fuzzyseg.stages.fields import Floats, Mask
+from fuzzyseg.stages.raster import window_around
+
+#: Partners within so many of the finest steps are looked up directly.
+_NEAR = 6
+#: Between the slices of a picture, which has but one.
+_OUT_OF_REACH = 1e9
+
+
+def border_points(mask: Mask) -> NDArray[np.int32]:
+    """The indices of the mask's pixels that share a side with the background or the image's edge, in order."""
+    volume = mask.reshape(-1, *mask.shape[-2:])
+    used = np.flatnonzero(volume.any(axis=(1, 2))) if mask.ndim == 3 else [0]
+    slices = slice(used[0], used[-1] + 1) if len(used) else slice(0, 1)
+    box = slices, *window_around(volume[slices].max(axis=0))
+    part = volume[box]
+    framed = np.zeros(np.add(part.shape, 2), np.uint8)
+    framed[1:-1, 1:-1, 1:-1] = part
+    points = np.empty((np.count_nonzero(framed) + 1, 3), np.int32)
+    count = _list_border(framed, int(mask.ndim == 3), points)
+    return (points[:count] + np.array([side.start for side in box], np.int32))[:, -mask.ndim :]
+
+
+@kernel
+def _list_border(framed: NDArray[np.uint8], deep: int, points: NDArray[np.int32]) -> int:
+    count, edge = 0, np.empty(framed.shape[2] - 2, np.uint8)
+    for z in range(1, framed.shape[0] - 1):
+        for y in range(1, framed.shape[1] - 1):
+            row, up, down = framed[z, y], framed[z, y - 1], framed[z, y + 1]
+            before, behind = framed[z - deep, y], framed[z + deep, y]
+            for x in range(len(edge)):
+                edge[x] = (
+                    row[x + 1] > row[x] & row[x + 2] & up[x + 1] & down[x + 1] & before[x + 1] & behind[x + 1]
+                )
+            for x in range(len(edge)):
+                if edge[x]:
+                    points[count, 0], points[count, 1], points[count, 2] = z - 1, y - 1, x
+                    count += 1
+    return count
+
+
+def distances_to(target: NDArray[np.int32], points: NDArray[np.int32], spacing: Sequence[float]) -> Floats:
+    """From each point to the nearest of the target, whose points are in reading order. ``spacing`` is by axis."""
+    target, points = (
+        np.column_stack([np.zeros((len(one), 3 - one.shape[1]), np.int32), one]) for one in (target, points)
+    )
+    deep, high, wide = map(float, (_OUT_OF_REACH, *spacing)[-3:])
+    distances = _look_around(target, points, *_steps(deep, high, wide))
+    if len(far := np.flatnonzero(distances < 0)):
+        distances[far] = _search(target, points[far], deep, high, wide)
+    return distances
+
+
+@lru_cache(maxsize=8)
+def _steps(*spacing: float) -> tuple[NDArray[np.int64], Floats]:
+    """The steps that stay in a small ball, the shortest first, and their lengths."""
+    steps = np.indices([2 * _NEAR + 1] * 3).reshape(3, -1).T - _NEAR
+    lengths = np.linalg.norm(steps * spacing, axis=1)
+    order = np.argsort(lengths, kind="stable")[: np.count_nonzero(lengths <= _NEAR * min(spacing))]
+    return steps[order], lengths[order]
+
+
+@kernel
+def _look_around(
+    target: NDArray[np.int32], points: NDArray[np.int32], steps: NDArray[np.int64], lengths: Floats
+) -> Floats:
+    """Most points have their partner close by. The others get -1."""
+    first, size = np.empty(3, np.int64), np.empty(3, np.int64)
+    for axis in range(3):
+        reach = steps[:, axis].max()
+        first[axis] = target[:, axis].min() - 2 * reach
+        size[axis] = target[:, axis].max() + 2 * reach + 1 - first[axis]
+    held = np.zeros(size.prod(), np.uint8)
+    for z, y, x in target:
+        held[((z - first[0]) * size[1] + y - first[1]) * size[2] + x - first[2]] = 1
+    jumps, distances = (
+        (steps[:, 0] * size[1] + steps[:, 1]) * size[2] + steps[:, 2],
+        np.full(len(points), -1.0),
+    )
+    deep, high, wide = steps[:, 0].max(), steps[:, 1].max(), steps[:, 2].max()
+    for number in range(len(points)):
+        z, y, x = points[number, 0] - first[0], points[number, 1] - first[1], points[number, 2] - first[2]
+        if deep <= z < size[0] - deep and high <= y < size[1] - high and wide <= x < size[2] - wide:
+            place = (z * size[1] + y) * size[2] + x
+            for step in range(len(jumps)):
+                if held[place + jumps[step]]:
+                    distances[number] = lengths[step]
+                    break
+    return distances
+
+
+@kernel
+def _search(
+    target: NDArray[np.int32],
+    points: NDArray[np.int32],
+    deep: float,
+    high: float,
+    wide: float,
+) -> Floats:
+    """The target is held as its rows. The last point's partner is nearly as good for the next, and so bounds the
+    slices and rows that could hold a better one."""
+    front, back, top, bottom = target[0, 0], target[-1, 0], target[:, 1].min(), target[:, 1].max()
+    height = bottom - top + 1
+    counts = np.zeros((back - front + 1) * height + 1, np.int32)
+    for other in range(len(target)):
+        counts[(target[other, 0] - front) * height + target[other, 1] - top + 1] += 1
+    starts, distances = counts.cumsum(), np.empty(len(points))
+    ys, xs, squares = target[:, 1] * high, target[:, 2] * wide, np.empty(len(target))
+    # Floats that are not negative are in the order of their bits, whose least is found many at a time.
+    bits, least = squares.view(np.int64), np.empty(1)
+    least_bits, partner = least.view(np.int64), 0
+    for number in range(len(points)):
+        z, y, x = points[number]
+        steps = target[partner, 0] - z, target[partner, 1] - y, target[partner, 2] - x
+        best = (steps[0] * deep) ** 2 + (steps[1] * high) ** 2 + (steps[2] * wide) ** 2
+        reach = int(np.sqrt(best) / deep)
+        for layer in range(max(z - reach, front), min(z + reach, back) + 1):
+            depth = ((layer - z) * deep) ** 2
+            if depth >= best:
+                continue
+            rows, offset = int(np.sqrt(best - depth) / high), (layer - front) * height - top
+            low, last = max(y - rows, top), min(y + rows, bottom)
+            if low > last:
+                continue
+            first, end = starts[offset + low], starts[offset + last + 1]
+            some_ys, some_xs, least[0] = ys[first:end], xs[first:end], best
+            for other in range(len(some_ys)):
+                squares[other] = depth + (some_ys[other] - y * high) ** 2 + (some_xs[other] - x * wide) ** 2
+            lowest = least_bits[0]
+            for other in range(len(some_ys)):
+                lowest = min(lowest, bits[other])
+            if lowest < least_bits[0]:
+                least_bits[0], partner = lowest, first
+                best = least[0]
+                while bits[partner - first] != lowest:
+                    partner += 1
+        distances[number] = np.sqrt(best)
+    return distances

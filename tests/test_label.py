@@ -1,0 +1,169 @@
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import cv2
+import nibabel
+import numpy as np
+import pandas as pd
+import pytest
+from workbench import ROOT, command, run_here, save, scan, study, table
+
+import fuzzyseg
+from fuzzyseg.cli import main
+from fuzzyseg.commands.label.folder import LabelFolder
+from fuzzyseg.commands.label.session import Session, choose_method
+from fuzzyseg.data.cases import read_cases
+from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
+from fuzzyseg.data.phantoms.cohorts import phantom
+from fuzzyseg.errors import InputError
+from fuzzyseg.stages.assisted.marks import Mark
+
+#: Of every scan, and inside a second dark region that each has.
+SHAPE, SECOND = (192, 256), (200, 150)
+
+
+def unlabelled(folder, count):
+    """Gives each scan's cyst."""
+    cysts = {}
+    for number in range(count):
+        image, mask = (cv2.resize(layer.view(np.uint8), SHAPE[::-1]) for layer in scan(number))
+        save(folder / f"scans/c{number}.png", cv2.circle(image, SECOND, 12, 25, cv2.FILLED))
+        cysts[f"c{number}"] = mask > 0
+    return cysts
+
+
+def session_in(folder, preset="cyst-auto"):
+    entries = entries_from_paths([folder / "scans"])
+    method = choose_method(entries, preset, None)
+    return Session(entries, method, LabelFolder(folder / "labelled", method))
+
+
+def references(folder):
+    return {
+        entry.case: np.array([case.reference for case in read_cases(entry)])
+        for entry in list_entries(samples=folder / "labelled/samples.csv")
+    }
+
+
+def test_the_whole_way_from_an_unlabelled_folder_to_a_comparison(tmp_path):
+    pytest.importorskip("torch")
+    if not (shutil.which("xvfb-run") and importlib.util.find_spec("napari")):
+        pytest.skip("install the label extra and Xvfb to test the window")
+    cysts = unlabelled(tmp_path, 6)
+    order = [entry.case for entry in session_in(tmp_path).entries]
+    y, x = np.argwhere(cysts[order[0]]).mean(axis=0).round().tolist()
+    box = ["box", *np.subtract(SECOND, 16).tolist(), *np.add(SECOND, 16).tolist()]
+    steps = [["left", x, y], ["left", *SECOND], ["right", *SECOND], "a", "c", "a", box, "n", ".", ",", *"aaa"]
+    steps += [["brush", 30, 160]]
+    done = subprocess.run(
+        ["xvfb-run", "--auto-servernum", sys.executable, ROOT / "tests/labelling.py", "label", "scans"],
+        cwd=tmp_path,
+        env=os.environ | {"STEPS": json.dumps(steps)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    shown = [json.loads(line[5:]) for line in done.stdout.splitlines() if line.startswith("STEP")]
+    assert len(shown) == len(steps), done.stderr
+    names, sizes, messages = zip(*shown, strict=True)
+    assert [order.index(name) for name in names] == [0, 0, 0, 1, 1, 1, 1, 2, 3, 2, 3, 4, 5, 5]
+    assert sizes[1] > sizes[0] + 300 and sizes[2] == pytest.approx(sizes[0], rel=0.1) and 300 < sizes[6] < 700
+    assert "The mask is empty" in messages[5] and sizes[-1] > sizes[-2]
+
+    # The next day, the same command goes on where the crash left it, the last stroke of the brush included.
+    saved, session = references(tmp_path), session_in(tmp_path)
+    assert sorted(saved) == sorted(order[:5]) and not saved[order[1]].any()
+    assert fuzzyseg.score(saved[order[0]][0], cysts[order[0]])["dice"] > 0.9
+    assert (session.work.entry.case, session.work.mask.sum(), sum(session.done)) == (order[5], sizes[-1], 5)
+
+    config = tmp_path / "labelled/config.yaml"
+    config.write_text(config.read_text().replace("folds: 3 ", "steps: 2\n    batch: 2\n    folds: 2 "))
+    done = command("run", config, "--set-threads", "train=1", "--until", "tables", "models", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    summary = table(tmp_path, "summary", "adapting")
+    assert summary[["method", "cases", "proposed"]].values.tolist() == [["before", 5, 4], ["after", 5, 4]]
+    assert (
+        summary["dice"].min() > 0.7
+        and "4 reference masks began as the proposal of before's model" in done.stdout
+    )
+    assert fuzzyseg.segment(
+        tmp_path / "scans/c0.png", locate={"model": str(tmp_path / "results/models/mine.onnx")}
+    ).mask.any()
+
+
+def test_the_least_certain_scan_comes_first_and_a_broken_one_is_left_out(tmp_path, capsys):
+    unlabelled(tmp_path, 3)
+    faint = cv2.imread(str(tmp_path / "scans/c1.png"), 0).astype(np.float32)
+    speckle = np.random.default_rng(0).uniform(0.5, 1.5, SHAPE)
+    save(tmp_path / "scans/c1.png", ((cv2.GaussianBlur(faint, (0, 0), 14) + 40) * speckle).astype(np.uint8))
+    (tmp_path / "scans/broken.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    names = [entry.case for entry in session_in(tmp_path).entries]
+    assert names[0] == "c1" and len(names) == 3 and "broken.png" in capsys.readouterr().err
+
+
+def test_paint_outlasts_a_click_and_a_mask_from_nothing_is_nobodys_proposal(tmp_path):
+    unlabelled(tmp_path, 2)
+    session = session_in(tmp_path)
+    session.work.mask[0, 5:9, 5:9] = 1
+    session.work.mark(Mark("inside", SECOND))
+    assert session.work.mask[0, 5:9, 5:9].all() and session.work.mask[0, *SECOND[::-1]]
+    session.accept()
+    sheet = tmp_path / "labelled/samples.csv"
+    pd.read_csv(sheet).assign(patient="P7", site="north").to_csv(sheet, sep=";", index=False)
+    session.work.clear()
+    session.work.mask[0, 20:30, 20:30] = 1
+    session.accept()
+    rows = pd.read_csv(sheet).fillna("")[["patient", "site", "proposed_by"]]
+    assert rows.values.tolist() == [["P7", "north", "cyst"], ["", "", ""]]
+
+
+def test_a_volume_is_labelled_by_one_click_and_saved_in_its_place(tmp_path):
+    healthy = phantom("brain", 1).image[::2, ::2]
+    z, y, x = np.ogrid[:8, : healthy.shape[0], : healthy.shape[1]]
+    tumour = ((x - 66) / 11) ** 2 + ((y - 76) / 11) ** 2 + ((z - 3) / 2.3) ** 2 < 1
+    (tmp_path / "scans").mkdir()
+    voxels = np.where(tumour, 215, healthy).astype(np.uint8)
+    nibabel.Nifti1Image(voxels.T[::-1], np.diag([1.2, -1.2, 4, 1])).to_filename(tmp_path / "scans/head.nii")
+    session = session_in(tmp_path, "brain-auto")
+    session.work.mark(Mark("inside", (66, 76), 4))
+    session.accept()
+    assert fuzzyseg.score(references(tmp_path)["head"], tumour)["dice"] > 0.8
+
+
+def test_another_sheet_is_never_taken_over(tmp_path):
+    unlabelled(tmp_path, 1)
+    main(["init", str(tmp_path / "scans"), "--out", str(tmp_path / "labelled")])
+    with pytest.raises(InputError, match=r"samples\.csv: exists"):
+        session_in(tmp_path)
+
+
+def test_without_napari_or_a_screen_it_says_what_to_do(tmp_path, monkeypatch, capsys):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: True)
+    assert main(["label", str(tmp_path)]) == 2 and "needs a screen" in capsys.readouterr().err
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    assert main(["label", str(tmp_path)]) == 2 and '".[label]"' in capsys.readouterr().err
+
+
+def test_masks_that_readers_call_correct_become_labels(tmp_path, capsys, monkeypatch):
+    unlabelled(tmp_path, 4)
+    run_here(study(tmp_path, 0))
+    cases = table(tmp_path, "cases")[["dataset", "case", "mask_id"]]
+    cases.assign(verdict=["correct", "incorrect", "correct", "correct"]).to_csv(
+        tmp_path / "ann.csv", index=False
+    )
+    save(tmp_path / "results/e/masks/d/cyst-fcm/c3.png", np.ones(SHAPE, bool) & (np.arange(256) < 9))
+    monkeypatch.chdir(tmp_path)
+    assert main(["label", "scans", "--verdicts", "ann.csv"]) == 0
+    assert "Masks taken: 2. Judged correct, but no longer in results: 1." in capsys.readouterr().out
+    saved = references(tmp_path)
+    assert list(saved) == ["c0", "c2"] and np.array_equal(
+        saved["c2"][0], fuzzyseg.segment("scans/c2.png", "cyst-fcm")
+    )
+    run_here(study(tmp_path, 0, ["cyst-fcm", "cyst-art2"], dataset={"samples": "labelled/samples.csv"}))
+    assert table(tmp_path, "summary")["proposed"].tolist() == [2, 0]
