@@ -9,6 +9,8 @@ from fuzzyseg.experiment.plan.nodes import Node, Score, Stage
 #: Snakemake's planning is about cubic in a group's size, so no group spans many more methods than this.
 MOST_METHODS = 12
 _TWIG_METHODS = 4
+#: Up to so many, as in a comparison of all presets, nothing is split.
+_FEW_METHODS = 16
 
 
 def assign_groups(nodes: Iterable[Node]) -> dict[str, str]:
@@ -24,7 +26,7 @@ def assign_groups(nodes: Iterable[Node]) -> dict[str, str]:
     for node in nodes:
         # A node that only makes pictures goes with the loading.
         tier = int(math.log(users[node.load if node.rule == "pictures" else node] or 1, MOST_METHODS + 0.5))
-        name = "shard" if users[node.load] <= MOST_METHODS else f"shared-{tier}"
+        name = "shard" if users[node.load] <= _FEW_METHODS else f"shared-{tier}"
         if name == "shared-0":
             widest[node.key] = methods = max(
                 users[node], *(widest.get(earlier.key, 0) for earlier in node.upstream)
