@@ -88,3 +88,10 @@ def test_the_methods_paragraph_tells_data_settings_measures_tests_versions_and_c
     ):
         assert words in text
     assert "Rafiee" not in text and str(folder.parents[1]) not in text
+
+
+def test_a_column_has_room_for_two_minus_signs():
+    from fuzzyseg.evaluation.layout import Column
+
+    # TeX sets this interval 71.8 pt wide, in type of 8 points.
+    assert Column("Difference", ["-0.079 (-0.171 to -0.009)"], False, True, False, False).width >= 71.8

@@ -34,7 +34,8 @@ class Column(NamedTuple):
     def width(self) -> float:
         """An interval stands below its figure, and headings and long names wrap."""
         lines = [line for cell in self.cells for line in (split_figure(cell) if self.figures else [cell])]
-        longest = max(map(text_width, lines))
+        # A minus sign is as wide as a plus, and twice a hyphen.
+        longest = max(text_width(line.replace("-", "+") if self.figures else line) for line in lines)
         widest = _WIDEST_PROSE if self.heading == "Answer" else _WIDEST_NAME
         heading = max(text_width(self.heading) / 2.5, *map(text_width, self.heading.split()))
         return min(max(longest, heading) + 1, widest) + self.figures * _padding(self.cells)
