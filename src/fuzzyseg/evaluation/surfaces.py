@@ -113,11 +113,7 @@ def _search(
     counts = np.zeros((back - front + 1) * height + 1, np.int32)
     for other in range(len(target)):
         counts[(target[other, 0] - front) * height + target[other, 1] - top + 1] += 1
-    starts, distances = counts.cumsum(), np.empty(len(points))
-    ys, xs, squares = target[:, 1] * high, target[:, 2] * wide, np.empty(len(target))
-    # Floats that are not negative are in the order of their bits, whose least is found many at a time.
-    bits, least = squares.view(np.int64), np.empty(1)
-    least_bits, partner = least.view(np.int64), 0
+    starts, partner, distances = counts.cumsum(), 0, np.empty(len(points))
     for number in range(len(points)):
         z, y, x = points[number]
         steps = target[partner, 0] - z, target[partner, 1] - y, target[partner, 2] - x
@@ -131,17 +127,9 @@ def _search(
             low, last = max(y - rows, top), min(y + rows, bottom)
             if low > last:
                 continue
-            first, end = starts[offset + low], starts[offset + last + 1]
-            some_ys, some_xs, least[0] = ys[first:end], xs[first:end], best
-            for other in range(len(some_ys)):
-                squares[other] = depth + (some_ys[other] - y * high) ** 2 + (some_xs[other] - x * wide) ** 2
-            lowest = least_bits[0]
-            for other in range(len(some_ys)):
-                lowest = min(lowest, bits[other])
-            if lowest < least_bits[0]:
-                least_bits[0], partner = lowest, first
-                best = least[0]
-                while bits[partner - first] != lowest:
-                    partner += 1
+            for other in range(starts[offset + low], starts[offset + last + 1]):
+                own = depth + ((target[other, 1] - y) * high) ** 2 + ((target[other, 2] - x) * wide) ** 2
+                if own < best:
+                    best, partner = own, other
         distances[number] = np.sqrt(best)
     return distances
