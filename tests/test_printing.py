@@ -95,3 +95,12 @@ def test_a_column_has_room_for_two_minus_signs():
 
     # TeX sets this interval 71.8 pt wide, in type of 8 points.
     assert Column("Difference", ["-0.079 (-0.171 to -0.009)"], False, True, False, False).width >= 71.8
+
+
+def test_a_share_keeps_its_decimals_beside_one_that_is_rounded_past_1():
+    import pandas as pd
+
+    from fuzzyseg.evaluation.formats import show
+
+    table = pd.DataFrame({"auc": [21 / 22, 1 + 2e-16], "auc_low": [0.81, 0.865], "auc_high": [0.994, 1.0]})
+    assert show(table, "").rows == [["0.955 (0.810 to 0.994)"], ["1.000 (0.865 to 1.000)"]]

@@ -84,7 +84,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def _decimals(column: pd.Series) -> int:
-    return 1 if column.astype(float).abs().max() > 1 else 3
+    # A sum of shares may pass 1 by a rounding error.
+    return 1 if round(column.astype(float).abs().max(), 6) > 1 else 3
 
 
 def number_text(value: Any, decimals: int | None = None) -> str:
