@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import cv2
+import kornia_rs
 import nibabel
 import numpy as np
 import yaml
@@ -88,11 +89,15 @@ def decode(path):
     cv2.imread(path, cv2.IMREAD_UNCHANGED)
 
 
-def decoding_seconds(folder, processes=2, masks=True):
+def decode_as_we_do(path):
+    kornia_rs.io.decode_image_png_u8(Path(path).read_bytes(), (SIDE, SIDE), "mono")
+
+
+def decoding_seconds(folder, decoder=decode, masks=True):
     paths = [str(path) for path in folder.iterdir() if masks or not path.stem.endswith("_mask")]
-    with Pool(processes) as pool:
+    with Pool(2) as pool:
         started = time.perf_counter()
-        pool.map(decode, paths, 50)
+        pool.map(decoder, paths, 50)
         return time.perf_counter() - started
 
 
@@ -158,6 +163,7 @@ def workflow(data, scratch):
     folder = cohort(data, scratch, 5000)
     tasks = {
         "decoding": lambda: decoding_seconds(folder),
+        "our decoder": lambda: decoding_seconds(folder, decode_as_we_do),
         "run": lambda: fresh_run(folder, "cyst-fcm")[0],
         "rerun": lambda: timed("run", folder.with_suffix(".yaml"), "--out", scratch / "results")[0],
     }
@@ -171,6 +177,7 @@ def workflow(data, scratch):
         return title, seconds, f"{median(ratios):.2f}× {words}", f"{min(ratios):.2f} to {max(ratios):.2f}"
 
     yield row("two processes that only decode (OpenCV)", "decoding")
+    yield row("the same with kornia-rs, which fuzzyseg uses", "our decoder")
     yield row("the workflow, with masks, scores and report", "run", "decoding", "decoding")
     yield row("a rerun with nothing to do", "rerun")
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import cv2
 import h5py
+import kornia_rs
 import nibabel
 import numpy as np
 import pydicom
@@ -320,7 +321,8 @@ def readers(data, scratch):
         lambda path: np.asarray(Image.open(path)),
     ]
     formats = {
-        **dict.fromkeys(("png", "jpg", "bmp"), (cv2.imwrite, pictures)),
+        "png": (cv2.imwrite, [*pictures, lambda path: kornia_rs.io.read_image_png_u8(path, "mono")]),
+        **dict.fromkeys(("jpg", "bmp"), (cv2.imwrite, pictures)),
         "tif": (cv2.imwrite, [*pictures, tifffile.imread]),
         "dcm": (dicom, [sitk.ReadImage, lambda path: pydicom.dcmread(path).pixel_array]),
         "nii.gz": (nifti, [sitk.ReadImage, lambda path: np.asarray(nibabel.load(path).dataobj)]),

@@ -1,6 +1,7 @@
 import struct
 import subprocess
 import sys
+import zlib
 
 import cv2
 import nibabel
@@ -14,6 +15,7 @@ from PIL import Image, ImageOps
 from sample_files import DISC, PICTURE, cases_of, save, save_dicom, save_mat
 
 from fuzzyseg.data.grey import to_image
+from fuzzyseg.data.readers.formats import read_scan
 from fuzzyseg.errors import InputError
 
 EXPECTED = ((PICTURE.astype(int) - 30) * 3 + 1) // 2
@@ -86,6 +88,35 @@ def test_a_truncated_file_is_named(tmp_path, name, kept):
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
     with pytest.raises(InputError, match=name):
         cases_of(path)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("interlaced", [False, True])
+def test_png_pixels_are_those_that_pillow_reads(tmp_path, channels, interlaced):
+    pixels = np.random.default_rng(channels).integers(0, 256, (19, 23, channels), np.uint8)
+    # Adam7's passes, each by its first row and column and its steps.
+    passes = [
+        (0, 0, 8, 8),
+        (0, 4, 8, 8),
+        (4, 0, 8, 4),
+        (0, 2, 4, 4),
+        (2, 0, 4, 2),
+        (0, 1, 2, 2),
+        (1, 0, 2, 1),
+    ]
+    parts = [pixels[y::down, x::across] for y, x, down, across in passes] if interlaced else [pixels]
+    # Any bytes are valid under any of the five filters.
+    data = b"".join(bytes([number % 5]) + row.tobytes() for part in parts for number, row in enumerate(part))
+    header = struct.pack(">IIBB2xB", 23, 19, 8, {1: 0, 3: 2, 4: 6}[channels], interlaced)
+    chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(data), b"IEND")
+    (path := tmp_path / "a.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n"
+        + b"".join(
+            struct.pack(">I", len(one) - 4) + one + struct.pack(">I", zlib.crc32(one)) for one in chunks
+        )
+    )
+    scan = read_scan([str(path)])
+    assert not scan.bgr and np.array_equal(scan.values[0], Image.open(path))
 
 
 def test_colours_give_the_same_luma_in_every_type(tmp_path):

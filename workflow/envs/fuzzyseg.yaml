@@ -12,6 +12,7 @@ dependencies:
       - imagecodecs==2026.3.6
       - isal==1.9.1
       - jinja2==3.1.6
+      - kornia-rs==0.2.0
       - matplotlib==3.11.2
       - nibabel==5.5.0
       - numba==0.68.1

@@ -10,6 +10,7 @@ dependencies:
       - highdicom==0.28.2
       - imagecodecs==2026.3.6
       - jinja2==3.1.6
+      - kornia-rs==0.2.0
       - matplotlib==3.11.2
       - nibabel==5.5.0
       - numba==0.68.1

@@ -1,9 +1,11 @@
 """Read PNG, JPEG and BMP, turned as their EXIF orientation says."""
 
 import struct
+from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
 import cv2
+import kornia_rs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 
 ORIENTATION = 0x0112
 _PNG_PALETTE = 3
+#: By colour type, the PNG files of 8 bits that kornia-rs decodes, in a half to a tenth of OpenCV's time.
+_QUICK_PNG = {0: "mono", 2: "rgb", 6: "rgba"}
 
 
 def read(path: str, file: BinaryIO, head: bytes) -> Scan | None:
@@ -40,10 +44,14 @@ def _read_png(path: str, file: BinaryIO, head: bytes) -> Scan:
     # OpenCV keeps 16-bit colour, but drops a palette's indices, which are a mask's labels.
     if colour_type == _PNG_PALETTE:
         return _from_pillow(path, _open_png(file))
+    chunks = _chunks(data)
+    if depth == 8 and colour_type in _QUICK_PNG and chunks.keys().isdisjoint((b"tRNS", b"eXIf", b"acTL")):
+        with suppress(Exception):  # Its errors have no type of their own; OpenCV then has the last word.
+            pixels = kornia_rs.io.decode_image_png_u8(data, (rows, columns), _QUICK_PNG[colour_type])
+            return Scan((pixels if colour_type else pixels[..., 0])[None])
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise InputError(f"{path}: the PNG data are truncated or damaged")
-    chunks = _chunks(data)
     # OpenCV heeds a transparent colour, but not a transparent grey.
     if b"tRNS" in chunks and pixels.ndim == 2:
         top = np.iinfo(pixels.dtype).max
