@@ -194,7 +194,7 @@ def test_a_crash_in_a_stage_of_ours_fails_its_case_alone(tmp_path):
 def test_damaged_compiled_code_is_made_again(tmp_path):
     (tmp_path / "loop.py").write_text(
         "from fuzzyseg.stages.compiled import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
-        "print(twice(21), sum(twice.stats.cache_hits.values()))"
+        "print(twice(21), sum(twice.compiled.stats.cache_hits.values()))"
     )
 
     def call():

@@ -140,7 +140,7 @@ def test_compiled_code_survives_jobs_that_start_at_once_on_different_processors(
     (tmp_path / "loop.py").write_text(
         "from fuzzyseg.stages.compiled import kernel\n"
         "@kernel\ndef twice(x):\n    return 2 * x\n"
-        "print(twice(21), sum(twice.stats.cache_hits.values()))"
+        "print(twice(21), sum(twice.compiled.stats.cache_hits.values()))"
     )
 
     def at_once(*processors):
