@@ -81,6 +81,7 @@ def test_one_patient_however_it_is_entered(listed, tmp_path):
     for row in (["image", "patient"], ["in/a.png", "P é"], ["in/m.png"]):
         book.active.append(row)
     book.active.merge_cells("B2:B3")
+    book.create_sheet("notes", 0).merge_cells("A2:A3")
     book.save(tmp_path / "s.xlsx")
     assert list_entries(samples=tmp_path / "s.xlsx") == entries
 

@@ -5,12 +5,15 @@ import datetime
 import io
 import math
 import os
+import posixpath
 import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
 
 from fuzzyseg.data.scan import reading
 from fuzzyseg.errors import InputError
@@ -148,20 +151,38 @@ def _worksheets(path: Path) -> Iterable[Iterable[list[str]]]:
 
     # openpyxl warns of styles and extensions, which do not matter here.
     with warnings.catch_warnings(action="ignore"):
-        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        book = load_workbook(content := io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs state a wrong size
             lines = [[_shown(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
-            # A patient merged over several rows belongs to each. The quick, read-only mode hides merges.
-            with sheet._get_source() as source:
-                merges = _MERGED.findall(source.read().decode())
-            for left, top, right, bottom in map(range_boundaries, merges):
+            # A patient merged over several rows belongs to each.
+            for left, top, right, bottom in map(range_boundaries, _merges(content, sheet.title)):
                 block = lines[top - 1 : bottom]
                 if left == right and block and len(block[0]) >= left:
                     for line in block[1:]:
                         line += [""] * (left - len(line))
                         line[left - 1] = block[0][left - 1]
             yield lines
+
+
+def _merges(workbook: io.BytesIO, title: str) -> list[str]:
+    """A sheet's merged ranges, which openpyxl's quick, read-only mode hides."""
+    with ZipFile(workbook) as parts:
+
+        def linked(part: str, attribute: str, ending: str) -> str:
+            folder, name = posixpath.split(part)
+            links = fromstring(parts.read(posixpath.join(folder, "_rels", f"{name}.rels")))
+            target = next(
+                link.attrib["Target"] for link in links if f"/{link.get(attribute)}".endswith(ending)
+            )
+            return posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
+
+        book = linked("", "Type", "/officeDocument")
+        sheet = next(
+            one for one in fromstring(parts.read(book)).iterfind(".//{*}sheet") if one.get("name") == title
+        )
+        link = next(value for name, value in sheet.items() if name.endswith("}id"))
+        return _MERGED.findall(parts.read(linked(book, "Id", f"/{link}")).decode())
 
 
 def _shown(value: object, number_format: str | None) -> str:
