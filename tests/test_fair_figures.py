@@ -105,9 +105,22 @@ def test_a_method_that_saw_a_dataset_is_named_and_the_rest_share_their_cases(tmp
     assert table(tmp_path, "summary-pooled")["cases"].tolist() == [0, 9]
     answers = table(tmp_path, "answers").set_index("dataset")["answer"]
     assert "own is left out, as it was trained on these patients" in answers["train"]
-    assert "1 cases are left out for every method, as own was trained" in answers["d"]
+    assert "scored without 1 case of patients that own was trained on" in answers["d"]
     assert "in d, train" in answers["pooled"] and "own is left out" in answers["pooled"]
     assert "seen in training: own<" in next(tmp_path.glob("results/report/figures/e/*edges.svg")).read_text()
+
+
+def test_an_image_that_two_datasets_list_is_pooled_once(tmp_path):
+    study(tmp_path, 5)
+    for name, numbers in {"a": range(3), "b": range(1, 5)}.items():
+        (tmp_path / f"{name}.csv").write_text(
+            "image,mask\n" + "".join(f"scans/c{n}.png,scans/c{n}_mask.png\n" for n in numbers)
+        )
+    datasets = {name: {"samples": f"{name}.csv"} for name in "ab"}
+    run(study(tmp_path, experiment={"datasets": ["a", "b"]}, datasets=datasets))
+    pooled, cases = table(tmp_path, "summary-pooled"), table(tmp_path, "cases").drop_duplicates("case")
+    assert table(tmp_path, "summary")["cases"].tolist() == [3, 4] and pooled["cases"].tolist() == [5]
+    assert pooled["dice"][0] == pytest.approx(cases["dice"].mean())
 
 
 def test_published_figures_stand_only_beside_their_own_task(tmp_path):

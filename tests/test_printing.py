@@ -2,12 +2,13 @@ import re
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 from pages import AWKWARD
 from workbench import run_here, save, scan, study
 
-from fuzzyseg.evaluation.formats import Shown
-from fuzzyseg.evaluation.layout import arranged
+from fuzzyseg.evaluation.formats import Shown, show
+from fuzzyseg.evaluation.layout import Column, arranged
 
 
 @pytest.fixture(scope="module")
@@ -91,16 +92,15 @@ def test_the_methods_paragraph_tells_data_settings_measures_tests_versions_and_c
 
 
 def test_a_column_has_room_for_two_minus_signs():
-    from fuzzyseg.evaluation.layout import Column
-
     # TeX sets this interval 71.8 pt wide, in type of 8 points.
     assert Column("Difference", ["-0.079 (-0.171 to -0.009)"], False, True, False, False).width >= 71.8
 
 
+def test_zero_has_no_sign_and_a_limit_near_it_keeps_its_own():
+    table = pd.DataFrame({"bias": [-0.0002], "bias_low": [-0.0004], "bias_high": [-1e-12], "dice": [-1e-9]})
+    assert show(table, "").rows == [["0.000 (-0.0004 to 0.000)", "0.000"]]
+
+
 def test_a_share_keeps_its_decimals_beside_one_that_is_rounded_past_1():
-    import pandas as pd
-
-    from fuzzyseg.evaluation.formats import show
-
     table = pd.DataFrame({"auc": [21 / 22, 1 + 2e-16], "auc_low": [0.81, 0.865], "auc_high": [0.994, 1.0]})
     assert show(table, "").rows == [["0.955 (0.810 to 0.994)"], ["1.000 (0.865 to 1.000)"]]

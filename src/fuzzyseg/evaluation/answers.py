@@ -8,7 +8,7 @@ import pandas as pd
 from fuzzyseg.evaluation import statistics
 from fuzzyseg.evaluation.cases import POOLED, scored
 from fuzzyseg.evaluation.comparisons import Contest, contests, count_unreadable
-from fuzzyseg.evaluation.formats import counted, interval_text, number_text
+from fuzzyseg.evaluation.formats import counted, interval_text, number_text, signed_text
 from fuzzyseg.evaluation.summary import Row, caveats, groups
 from fuzzyseg.experiment.config.methods import Method
 
@@ -98,7 +98,7 @@ def _margin(pair: Row, leader: str, other: str) -> str:
     value, low, high = (pair[f"difference{end}"] for end in ("", "_low", "_high"))
     if pair["method"] != leader:
         value, low, high = 0 - value, 0 - high, 0 - low
-    text = f"{value:.3f} ahead of {other}"
+    text = f"{signed_text(value, 3)} ahead of {other}"
     if math.isnan(low):
         return text
     return f"{text} (95% interval {interval_text(low, high, 3)}; Holm-adjusted p = {number_text(pair['p_holm'])})"
@@ -141,7 +141,7 @@ def _left_out(cases: pd.DataFrame, methods: dict[str, Method]) -> tuple[Row, lis
         sentences.append(f"{name} is left out, as it was trained on {where}")
     if not absent.all():
         sentences.append(
-            f"{seen.loc[~absent, 'case'].nunique()} cases are left out for every method, as "
-            f"{' or '.join(names[~absent].unique())} was trained on their patients"
+            f"Every method is scored without {counted(seen.loc[~absent, 'case'].nunique(), 'case')} "
+            f"of patients that {' or '.join(names[~absent].unique())} was trained on"
         )
     return {"left_out": ", ".join(names[absent].unique()) or None}, sentences

@@ -53,7 +53,7 @@ _ALWAYS = [
     "seen",
     "synthetic",
 ]
-_ALWAYS += ["confidence", "mask_id", "message", "modality", "diagonal"]
+_ALWAYS += ["confidence", "mask_id", "message", "modality", "files_sha256", "diagonal"]
 _TEXT = [
     "dataset",
     "method",
@@ -65,9 +65,21 @@ _TEXT = [
     "message",
     "entry",
     "modality",
+    "files_sha256",
 ]
 #: What the tables need of a case, and cases.csv does not show.
-INTERNAL = ["entry", "modality", "diagonal", "unit", "lot", "counted", "credit", "awaiting", "sized"]
+INTERNAL = [
+    "entry",
+    "modality",
+    "files_sha256",
+    "diagonal",
+    "unit",
+    "lot",
+    "counted",
+    "credit",
+    "awaiting",
+    "sized",
+]
 EDGE_MEASURES = ("fom", "precision", "recall", "f")
 POOLED = "pooled"
 #: With these, a case counts as wrong, whether or not it has a lesion.
@@ -178,7 +190,7 @@ def _with_exams(
         return cases
     keys, exams = ["dataset", "method", "entry"], exams.assign(entry=exams["case"])
     of_exam = pd.MultiIndex.from_frame(cases[keys]).isin(pd.MultiIndex.from_frame(exams[keys]))
-    shared = dict.fromkeys([*sheet_columns, "unit", "lot", "modality", "synthetic"], "first")
+    shared = dict.fromkeys([*sheet_columns, "unit", "lot", "modality", "files_sha256", "synthetic"], "first")
     shared |= dict.fromkeys(cases.filter(regex="^seconds"), "sum") | dict.fromkeys(
         ("assisted", "seen", "awaiting"), "max"
     )
@@ -288,7 +300,11 @@ def with_pooled(cases: pd.DataFrame) -> pd.DataFrame:
     )
     counted = cases["counted"] & ~absent.groupby(cases["method"]).transform("any")
     pooled = cases.assign(case=cases["dataset"] + "/" + cases["case"], dataset=POOLED, counted=counted)
-    return pd.concat([cases, pooled], ignore_index=True)
+    # Two datasets may list one image. With other `labels`, its reference is another.
+    listed = cases[["method", "case", "files_sha256"]].assign(marked=cases["tp_px"] + cases["fn_px"])
+    return pd.concat(
+        [cases, pooled.drop(listed.index[counted][listed[counted].duplicated()])], ignore_index=True
+    )
 
 
 def scored(cases: pd.DataFrame) -> pd.DataFrame:

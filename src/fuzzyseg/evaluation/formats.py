@@ -92,7 +92,7 @@ def number_text(value: Any, decimals: int | None = None) -> str:
     if pd.isna(value):
         return ""
     if decimals:
-        return f"{value:.{decimals}f}"
+        return f"{value:z.{decimals}f}"
     if isinstance(value, float):
         return f"{value:.0f}" if value % 1 == 0 or abs(value) >= 1000 else f"{value:.3g}"
     return str(value)
@@ -101,11 +101,13 @@ def number_text(value: Any, decimals: int | None = None) -> str:
 def _interval(value: float, low: float, high: float, digits: int) -> str:
     if math.isnan(value):
         return "undefined"
-    return f"{value:.{digits}f}" + ("" if math.isnan(low) else f" ({interval_text(low, high, digits)})")
+    return f"{value:z.{digits}f}" + ("" if math.isnan(low) else f" ({interval_text(low, high, digits)})")
+
+
+def signed_text(value: float, digits: int) -> str:
+    """A value near 0 keeps a figure, as its sign is what a reader looks for."""
+    return f"{value:.1g}" if 1e-8 < abs(value) < 10**-digits else f"{value:z.{digits}f}"
 
 
 def interval_text(low: float, high: float, digits: int) -> str:
-    """A limit near 0 keeps a figure, as its sign is what a reader looks for."""
-    return " to ".join(
-        f"{end:.1g}" if 1e-8 < abs(end) < 10**-digits else f"{end:.{digits}f}" for end in (low, high)
-    )
+    return f"{signed_text(low, digits)} to {signed_text(high, digits)}"

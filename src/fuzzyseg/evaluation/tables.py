@@ -20,7 +20,7 @@ from fuzzyseg.experiment.config.sections import Design
 _BY = ["dataset", "method"]
 _INTERVALS = "Brackets hold 95% intervals, with the patient as the unit."
 _SUMMARY = f"Means over the cases with a lesion, a volume being one case; seconds are medians. {_INTERVALS}"
-_LESIONS = f"Lesion by lesion; two are the same from an IoU of {LEAST_IOU:g} on. {_INTERVALS}"
+_LESIONS = f"Two lesions are the same from an IoU of {LEAST_IOU:g} on. {_INTERVALS}"
 
 
 class Table(NamedTuple):
@@ -71,9 +71,9 @@ def _tables(scores: Scores, design: Design) -> Iterator[Table]:
     yield _table(
         "parameters",
         papers.parameters(cases, methods, tasks),
-        f"Clustering parameters{_as_in('cyst', 2, tasks)}.",
+        f"Each method's settings{_as_in('cyst', 2, tasks)}.",
     )
-    caption = "Readers' verdicts. A verdict lapses when its mask is no longer in this experiment."
+    caption = "A verdict lapses when its mask is no longer in this experiment."
     yield _table("readers", reader_agreement(scores.cases, scores.verdicts), caption)
     caption = f"Assisted: Dice after so many clicks, which were simulated from the reference. {_INTERVALS}"
     yield _table("clicks", by_clicks(everything, _BY, options.correct_dice), caption)
@@ -112,21 +112,23 @@ def _splittable(
         yield Table(f"correctness{suffix}", frame, show_across(frame, caption, by[:-1]))
     if len(lesions):
         caption = (
-            f"Diagnosis by image or volume{_as_in('brain', 1, tasks)}. TP, FP, FN and TN are true and false "
+            f"Whether a lesion was found{_as_in('brain', 1, tasks)}. TP, FP, FN and TN are true and false "
             f"positives and negatives; well outlined means a Dice of at least {options.correct_dice:g}. {_INTERVALS}"
         )
         yield _table(
             f"diagnosis{suffix}", papers.diagnosis(lesions, by, options.correct_dice, tasks), caption
         )
         if lesions.duplicated([*by, "unit"]).any():
-            caption = "Diagnosis by patient: flagged if any image is."
+            caption = "A patient is flagged if any image is."
             yield _table(f"diagnosis-patients{suffix}", papers.diagnosis_by_patient(lesions, by), caption)
+        yield _table(f"lesions{suffix}", lesion_figures(lesions, by), _LESIONS)
         caption = (
             f"The main lesion's size, found minus reference: bias and 95% limits of agreement. {_INTERVALS}"
         )
-        yield _table(f"lesions{suffix}", lesion_figures(lesions, by), _LESIONS)
         yield _table(f"sizes{suffix}", size_agreement(lesions, by), caption)
-    caption = f"Paired differences, method minus versus. {_INTERVALS} They and p have Holm's correction for all pairs."
+    caption = (
+        f"Differences are method minus versus. {_INTERVALS} They and p have Holm's correction for all pairs."
+    )
     frame = comparisons(cases, by, design.methods, by_readers)
     yield Table(
         f"comparisons{suffix}", frame, show(frame.drop(columns=["p", "test"], errors="ignore"), caption)

@@ -105,7 +105,7 @@ def _score_case(node: Score, inputs: Inputs, case: int, alone: bool, assisted: b
     if row["lesion"] is None and loaded["lesion"]:
         row["volume_lesion"] = True
     row["assisted"] = assisted
-    row["modality"] = loaded["modality"]
+    row["modality"], row["files_sha256"] = loaded["modality"], loaded["checksum"]
     row["seen"] = any(record.get("seen") for record in records)
     if notes := [record["note"] for record in (loaded, *records) if record.get("note")]:
         row.setdefault("message", "; ".join(dict.fromkeys(notes)))
