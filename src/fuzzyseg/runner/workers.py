@@ -7,25 +7,29 @@ import atexit
 import json
 import os
 import runpy
+import select
 import signal
 import subprocess
 import sys
+from collections import deque
 from contextlib import ExitStack, suppress
 
 from fuzzyseg.runner.tuning import ONE_THREAD, tune_process
 
 #: There are as many as jobs have run at once. Each ends when its input does, and so with this process.
-_idle: list[subprocess.Popen[bytes]] = []
+_idle: deque[subprocess.Popen[bytes]] = deque()
+#: A run ends with these jobs, one after the other. The first worker keeps the left of the queue, and is theirs.
+_LAST_JOBS = ("fuzzyseg.runner.jobs.tables", "fuzzyseg.runner.jobs.report")
 
 
 def start_early() -> None:
     """Have a worker import the libraries while Snakemake plans."""
     if not _idle:
-        _idle.append(_start())
+        _idle.append(_start(*_LAST_JOBS))
 
 
-def _start() -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-P", "-m", __name__]
+def _start(*to_import: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", __name__, *to_import]
     return subprocess.Popen(
         command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD
     )
@@ -44,7 +48,7 @@ def run(module: str, argument: str, log: str, threads: int = 1, talks: bool = Fa
                 command, stdout=None if talks else file, stderr=file, env=os.environ | limits
             )
     try:
-        worker = _idle.pop()
+        worker = _idle.popleft() if module in _LAST_JOBS else _idle.pop()
     except IndexError:
         worker = _start()
     assert worker.stdin and worker.stdout
@@ -53,7 +57,7 @@ def run(module: str, argument: str, log: str, threads: int = 1, talks: bool = Fa
     if not worker.stdout.read(1):
         worker.communicate()
         return worker.returncode or 1
-    _idle.append(worker)
+    (_idle.appendleft if _LAST_JOBS[0] in str(worker.args) else _idle.append)(worker)
     return 0
 
 
@@ -74,6 +78,9 @@ def _serve() -> None:
     tune_process()
     import fuzzyseg.runner.jobs  # noqa: F401
 
+    for module in sys.argv[1:]:
+        if not select.select([sys.stdin], [], [], 0)[0]:
+            runpy.run_module(module)
     for line in sys.stdin:
         folder, log, *sys.argv = json.loads(line)
         os.chdir(folder)
