@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzyseg.data.entry import Case
-from fuzzyseg.data.readers.formats import kind_of
+from fuzzyseg.data.readers.formats import VOLUME_KINDS, kind_of
 from fuzzyseg.errors import InputError, suggest
 from fuzzyseg.experiment.config.methods import Context, Method, presets, resolve
 from fuzzyseg.experiment.registry import shipped_models
@@ -38,7 +38,9 @@ def default_preset(cases: Sequence[Case], path: str) -> tuple[str, str]:
     ultrasound, head = kind.get("ultrasound", 0), 1 - kind.get("ultrasound", 0) - kind.get("photograph", 0)
     # Volume files mostly hold MRI, so there the pixels must speak clearly against it.
     if head >= (
-        DOUBT if first.slice_mm or (path and kind_of(path) in ("nifti", "mat")) else max(ultrasound, DOUBT)
+        DOUBT
+        if first.slice_mm or (path and kind_of(path) in (*VOLUME_KINDS, "mat"))
+        else max(ultrasound, DOUBT)
     ):
         return "brain-auto", "it looks like a scan of the head"
     return "cyst-auto", "it looks like no scan of the head"
