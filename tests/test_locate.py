@@ -156,9 +156,9 @@ def test_fingerprints_match_copies_and_nothing_else(kind):
     image, _ = drawn(kind, 0)
     known = fingerprint.fingerprint(image)
     for copy in (as_jpeg(image), cv2.resize(image, (224, 224)), image // 2 + 9, np.rot90(image), image[::-1]):
-        assert fingerprint.distance(copy, known) <= fingerprint.TOLERANCE
+        assert fingerprint.is_known(copy, None, known)
     for number in (1, 2, 3):
-        assert fingerprint.distance(drawn(kind, number)[0], known) > fingerprint.TOLERANCE
+        assert not fingerprint.is_known(drawn(kind, number)[0], None, known)
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,13 @@ from scipy import ndimage
 from fuzzyseg.evaluation.metrics import match_lesions, overlap, surface_measures
 
 
-@given(st.integers(0, 999), st.sampled_from([(1, 1), (0.3, 0.3), (0.2, 0.7), (2.0, 0.5, 0.7)]))
-def test_metrics_equal_medpy(seed, spacing):
-    noise = np.random.default_rng(seed).normal(size=(2, *(24,) * len(spacing)))
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(1, 1), (0.3, 0.3), (0.2, 0.7), (2.0, 0.5, 0.7)]),
+    st.sampled_from([24, 160]),
+)
+def test_metrics_equal_medpy(seed, spacing, side):
+    noise = np.random.default_rng(seed).normal(size=(2, *(side if len(spacing) == 2 else 24,) * len(spacing)))
     found, reference = (
         smooth > np.percentile(smooth, 80) for smooth in (ndimage.gaussian_filter(one, 2) for one in noise)
     )

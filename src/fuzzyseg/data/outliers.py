@@ -1,5 +1,7 @@
 """The range of a scan's values, without those that are no tissue: stray pixels, padding and labels."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +41,9 @@ def _under_labels(rows: NDArray, sample: NDArray, low: float, high: float) -> fl
         start, stop = np.searchsorted(sample, (low + under * span, low + top * span), "right")
         if stop - start > 2 * (len(sample) - stop) or stop < 0.9 * len(sample):
             continue
-        marks = (rows > low + top * span).view(np.uint8)
+        # Whole numbers are compared eight times as fast with a whole number.
+        least = low + top * span
+        marks = (rows > (least if rows.dtype.kind == "f" else math.floor(least))).view(np.uint8)
         if cv2.countNonZero(marks) < fewest:
             continue
         clear = 1 - cv2.dilate(marks, None, iterations=reach)

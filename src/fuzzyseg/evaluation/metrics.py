@@ -72,7 +72,8 @@ def match_lesions(found: Mask, reference: Mask, least_iou: float = LEAST_IOU) ->
     shape = (1, *found.shape)[-3:]
     first, second = (numbered(solids, shape).ravel() for solids in (ours, theirs))
     both = np.flatnonzero(found & reference)
-    pairs, shared = np.unique([first[both], second[both]], axis=1, return_counts=True)
+    codes, shared = np.unique(first[both].astype(np.int64) << 16 | second[both], return_counts=True)
+    pairs = np.array(np.divmod(codes, 1 << 16))
     sizes = [np.bincount(labels[mask.ravel()]) for labels, mask in ((first, found), (second, reference))]
     ious = shared / (sizes[0][pairs[0]] + sizes[1][pairs[1]] - shared)
     matched, taken = [False] * len(ours), set()

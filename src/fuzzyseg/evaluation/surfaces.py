@@ -12,6 +12,8 @@ from fuzzyseg.stages.raster import window_around
 
 #: Partners within so many of the finest steps are looked up directly.
 _NEAR = 6
+#: Up to so many pairs of points, as in most pictures, trying them all is the quickest way.
+_FEW_PAIRS = 1_000_000
 #: Between the slices of a picture, which has but one.
 _OUT_OF_REACH = 1e9
 
@@ -50,14 +52,28 @@ def _list_border(framed: NDArray[np.uint8], deep: int, points: NDArray[np.int32]
 
 def distances_to(target: NDArray[np.int32], points: NDArray[np.int32], spacing: Sequence[float]) -> Floats:
     """From each point to the nearest of the target, whose points are in reading order. ``spacing`` is by axis."""
+    deep, high, wide = map(float, (_OUT_OF_REACH, *spacing)[-3:])
+    if target.shape[1] == 2 and len(target) * len(points) <= _FEW_PAIRS:
+        rows, columns = points.T.astype(float, order="C")
+        return _try_all(target, rows, columns, high, wide)
     target, points = (
         np.column_stack([np.zeros((len(one), 3 - one.shape[1]), np.int32), one]) for one in (target, points)
     )
-    deep, high, wide = map(float, (_OUT_OF_REACH, *spacing)[-3:])
     distances = _look_around(target, points, *_steps(deep, high, wide))
     if len(far := np.flatnonzero(distances < 0)):
         distances[far] = _search(target, points[far], deep, high, wide)
     return distances
+
+
+@kernel
+def _try_all(target: NDArray[np.int32], rows: Floats, columns: Floats, high: float, wide: float) -> Floats:
+    best = np.full(len(rows), np.inf)
+    for other in range(len(target)):
+        y, x = target[other, 0], target[other, 1]
+        for number in range(len(best)):
+            own = ((rows[number] - y) * high) ** 2 + ((columns[number] - x) * wide) ** 2
+            best[number] = own if own < best[number] else best[number]
+    return np.sqrt(best)
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,6 @@
 """An image and its reference as the pages show them."""
 
+import json
 from typing import Any
 
 import cv2
@@ -20,12 +21,14 @@ def jpeg_address(pixels: Image, quality: int = 75) -> str:
     )
 
 
-def picture_item(image: Image, reference: Mask | None, flow: Mask | None, edges: bool) -> dict[str, Any]:
+def picture_item(image: Image, reference: Mask | None, flow: Mask | None, edges: bool, **facts: Any) -> bytes:
+    """As JSON."""
     picture = image
     if flow is not None and not edges:  # In grey, a reader would take a vessel for a cyst.
         picture = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
         picture[flow] = PURPLE[::-1]
-    item: dict[str, Any] = {"picture": jpeg_address(picture, _FOR_READING), "shape": image.shape}
     if reference is not None:
-        item["reference"] = data_address("png", encode_mask(reference)) if edges else polygons(reference)
-    return item
+        facts["reference"] = data_address("png", encode_mask(reference)) if edges else polygons(reference)
+    # The address needs no escapes, and is too long to be searched for any.
+    rest = json.dumps({"shape": image.shape, **facts}, separators=(",", ":"))
+    return f'{{"picture":"{jpeg_address(picture, _FOR_READING)}",{rest[1:]}'.encode()

@@ -97,7 +97,8 @@ def _banner_rows(image: Image) -> int:
     grey = np.sort(rows[0])[rows.shape[1] // 2]
     if np.count_nonzero(rows[0] == grey) < 0.4 * rows.shape[1]:
         return 0
-    flat = (np.abs(rows.astype(np.int16) - grey) <= 1).mean(axis=1)
+    alike = cv2.inRange(rows, int(grey) - 1, int(grey) + 1)
+    flat = cv2.reduce(alike, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0] / (255 * rows.shape[1])
     end = int((flat < 0.3).argmax())
     return end if end and flat[max(end - 3, 0) : end].max() > 0.85 else 0
 

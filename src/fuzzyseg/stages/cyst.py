@@ -18,6 +18,7 @@ from fuzzyseg.stages.raster import (
     shrink,
     signed_distance,
     trace,
+    where_grey,
     window_around,
 )
 from fuzzyseg.stages.spline import bright_line
@@ -77,7 +78,7 @@ def upper_centre(
     area = np.ones(image.shape, bool) if area is None else area
     last = picked_cluster(image, classes, seed, cluster) or 0
     membership = np.minimum(memberships[: last + 1].sum(axis=0), 1)
-    dark = cv2.LUT(image, (classes <= last).view(np.uint8)).view(bool) & area
+    dark = where_grey(image, classes <= last) & area
     if bound != "none":
         dark &= (np.arange(len(image))[:, None] < bright_line(image, area)) == (bound == "above")
 

@@ -119,7 +119,7 @@ def _describe(
     region: Region, original: Image, top: int, spacing: Spacing | None, aspect: float
 ) -> dict[str, Any]:
     rows, columns = region.box
-    moments = cv2.moments(region.pixels.view(np.uint8), binaryImage=True)
+    moments = cv2.moments(pixels := region.pixels.view(np.uint8))
     depth = max(rows.start - top, 0)
     return {
         **region_sizes(region, spacing, aspect),
@@ -127,7 +127,7 @@ def _describe(
         "depth_mm": depth * spacing[0] if spacing else None,
         "centroid_x": columns.start + moments["m10"] / moments["m00"],
         "centroid_y": rows.start + moments["m01"] / moments["m00"],
-        "mean_grey": float(original[region.box][region.pixels].mean()),
+        "mean_grey": cv2.mean(original[region.box], pixels)[0],
     }
 
 

@@ -7,6 +7,7 @@ from annotated_types import Interval
 
 from fuzzyseg.stages.clusters import Clusters, crisp_clusters, stretched_greys
 from fuzzyseg.stages.fields import LEVELS, Floats, Image, Mask, Table
+from fuzzyseg.stages.raster import where_grey
 
 
 class WholeCluster(NamedTuple):
@@ -32,5 +33,5 @@ def whole_cluster(
 ) -> WholeCluster:
     """No choice among regions: every pixel of one cluster."""
     index = 0 if which == "darkest" else int(classes.max())
-    mask = (classes == index)[image]
+    mask = where_grey(image, classes == index)
     return WholeCluster(mask if area is None else mask & area, memberships[index])

@@ -1,6 +1,7 @@
 """Small operations on masks and greys that several stages share."""
 
 from functools import cache
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -25,15 +26,24 @@ def count_greys(image: Image, area: Mask | None = None) -> Histogram:
     return counts
 
 
-def trace(mask: Mask, nested: bool = False) -> list[Contour]:
-    """Follow the outer contour of each region in 8 directions. Points are (column, row).
+def where_grey(image: Image, chosen: Mask) -> Mask:
+    """The pixels whose grey level is chosen. A cluster is nearly always one run of greys, which is quicker to find."""
+    greys = chosen.nonzero()[0].tolist()
+    if greys and greys[-1] - greys[0] == len(greys) - 1:
+        return image - np.uint8(greys[0]) <= np.uint8(len(greys) - 1)
+    return cv2.LUT(image, chosen.view(np.uint8)).view(bool)
+
+
+def trace(mask: Mask, nested: bool = False, every_pixel: bool = True) -> list[Contour]:
+    """Follow the outer contour of each region in 8 directions. Points are (column, row), or only the corners.
 
     Regions that lie in a hole of another are left out, unless ``nested``.
     """
-    mode = cv2.RETR_CCOMP if nested else cv2.RETR_EXTERNAL
-    contours, links = _contours(mask, mode, cv2.CHAIN_APPROX_NONE)
-    parents = links.reshape(-1, 4)[:, 3].tolist() if contours else []
-    return [contour.reshape(-1, 2) for contour, parent in zip(contours, parents, strict=True) if parent < 0]
+    method = cv2.CHAIN_APPROX_NONE if every_pixel else cv2.CHAIN_APPROX_SIMPLE
+    contours, links = _contours(mask, cv2.RETR_CCOMP if nested else cv2.RETR_EXTERNAL, method)
+    if nested and contours:
+        contours = list(compress(contours, (links[0, :, 3] < 0).tolist()))
+    return [contour[:, 0] for contour in contours]
 
 
 def polygons(mask: Mask) -> list[list[int]]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.stages.fields import Floats, Mask, Spacing
-from fuzzyseg.stages.raster import Window
+from fuzzyseg.stages.raster import Window, trace
 
 #: Sizes are taken between the middles of the pixels' sides, so a lone pixel is 1 by 1.
 SIDES = np.array([[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]])
@@ -35,16 +35,17 @@ def regions(mask: Mask, left: int = 0, top: int = 0) -> list[Region]:
     if width == 0:
         return []
     crop, left, top = pixels[y0 : y0 + height, x0 : x0 + width], left + x0, top + y0
-    # The usual mask is one solid region, which tracing shows ten times sooner than labelling.
-    if len(cv2.findContours(crop, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]) == 1:
+    # Outlines give the boxes ten times sooner than OpenCV's statistics, and a lone region needs no labelling.
+    outlines = trace(crop.view(bool), nested=True, every_pixel=False)
+    if len(outlines) == 1:
         return [Region((slice(top, top + height), slice(left, left + width)), crop.astype(bool))]
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(crop)
-    found = []
-    for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable"):
-        x, y, width, height, _ = stats[label].tolist()
+    labels, found = cv2.connectedComponents(crop)[1], {}
+    for outline in outlines:
+        (x, y, width, height), label = cv2.boundingRect(outline), labels[outline[0, 1], outline[0, 0]]
         box = slice(top + y, top + y + height), slice(left + x, left + x + width)
-        found.append(Region(box, labels[y : y + height, x : x + width] == label))
-    return found
+        own = labels[y : y + height, x : x + width] == label
+        found[-np.count_nonzero(own), label] = Region(box, own)
+    return [found[rank] for rank in sorted(found)]
 
 
 def region_sizes(region: Region, spacing: Spacing | None, aspect: float = 1.0) -> dict[str, Any]:
@@ -104,11 +105,9 @@ def _calipers(boundary: NDArray[np.int32], scale: Floats) -> Floats:
     np.minimum.at(near, strips, turned.imag)
     np.maximum.at(far, strips, turned.imag)
     widths = far - near
-    ties = np.flatnonzero(widths > widths.max() - 1e-6)
+    ties = (widths > widths.max() - 1e-6).nonzero()[0]
     widest = ties[len(ties) // 2]
-    margin = ((SIDES @ to_complex) / direction).imag.max()
-    across = turned.real[strips == widest].mean() + 1j * np.array(
-        [near[widest] - margin, far[widest] + margin]
-    )
-    ends = np.array([[start, end], start + across * direction])
-    return np.stack([ends.real, ends.imag], axis=-1) / scale
+    margin = max(abs(direction.imag) * scale[0], abs(direction.real) * scale[1]) / 2
+    along = turned.real[strips == widest]
+    across = along.sum() / len(along) + 1j * np.array([near[widest] - margin, far[widest] + margin])
+    return np.array([start, end, *(start + across * direction)]).view(float).reshape(2, 2, 2) / scale

@@ -18,6 +18,7 @@ from fuzzyseg.stages.raster import (
     shrink,
     signed_distance,
     trace,
+    where_grey,
 )
 
 #: Regions are compared on a picture of this size.
@@ -67,7 +68,7 @@ def prominent_region(
 
     best, winner = 0.0, None
     for choice in choices:
-        members = cv2.LUT(image, (classes == choice).view(np.uint8)).view(bool) & area
+        members = where_grey(image, classes == choice) & area
         for core, reach in _cores(shrink(members, _COARSE), side):
             if point and signed_distance(core, point) < -reach:
                 continue

@@ -7,13 +7,13 @@ import itertools
 import json
 import os
 import time
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from filelock import FileLock
+from isal import isal_zlib
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.storage.atomic import HIDDEN, replacing, write_text
@@ -51,7 +51,7 @@ def intact(root: Path, ledger: str) -> bool:
 
 
 def _token(content: bytes) -> str:
-    return f"{len(content)}:{zlib.crc32(content):x}"
+    return f"{len(content)}:{isal_zlib.crc32(content):x}"
 
 
 def _foreign(path: Path) -> InputError:

@@ -2,13 +2,14 @@
 
 import hashlib
 import sys
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
+
+from isal import isal_zlib
 
 from fuzzyseg.data.cases import files_of, read_cases
 from fuzzyseg.data.entry import Case, Entry
@@ -72,7 +73,7 @@ def _about(case: Case) -> dict[str, Any]:
     reference = case.reference
     return {
         "case": case.name,
-        "pixels": zlib.crc32(case.image.data),
+        "pixels": isal_zlib.crc32(case.image.data),
         "reference": reference,
         "reference_sizes": None
         if reference is None

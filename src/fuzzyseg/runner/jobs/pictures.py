@@ -1,7 +1,6 @@
 """The job that turns a shard's images and references into what the pages show."""
 
 import json
-from typing import Any
 
 from fuzzyseg.experiment.inputs import Inputs
 from fuzzyseg.experiment.plan.nodes import Pictures
@@ -16,16 +15,16 @@ def picture_shard(results: Results, node: Pictures, shard: Shard) -> None:
     inputs = Inputs(results, node, shard)
     with writing(results.store(node, shard)) as store:
         for case, loaded in enumerate(inputs.loaded.index):
-            image, reference, flow = (
-                inputs.loaded.get(case, name) for name in ("image", "reference", "flow")
+            if fault := inputs.fault(case):
+                store.add({"json": json.dumps(fault).encode()})
+                continue
+            image, reference, flow, spacing = (
+                inputs.loaded.get(case, name) for name in ("image", "reference", "flow", "spacing")
             )
-            item: dict[str, Any] = inputs.fault(case) or picture_item(image, reference, flow, node.edges) | {
-                "checksum": loaded["checksum"],
-                # The views of a split screen may have scales of their own.
-                "spacing": None if loaded["views"] else inputs.loaded.get(case, "spacing"),
-                "aspect": loaded["aspect"],
-            }
-            store.add({"json": json.dumps(item, separators=(",", ":")).encode()})
+            # The views of a split screen may have scales of their own.
+            facts = {"spacing": None if loaded["views"] else spacing}
+            facts |= {name: loaded[name] for name in ("checksum", "aspect")}
+            store.add({"json": picture_item(image, reference, flow, node.edges, **facts)})
 
 
 if __name__ == "__main__":

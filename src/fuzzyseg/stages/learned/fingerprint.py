@@ -40,12 +40,8 @@ def is_known(image: Image, earlier: Fingerprints | None, known: Fingerprints) ->
     return any(_distance(bits, known) <= TOLERANCE for bits in own)
 
 
-def distance(image: Image, known: Fingerprints) -> float:
-    """The share of bits that differ from the nearest known fingerprint, over all flips and quarter turns."""
-    return _distance(fingerprint(image), known)
-
-
 def _distance(own: Fingerprints, known: Fingerprints) -> float:
+    """The share of bits that differ from the nearest known fingerprint, over all flips and quarter turns."""
     upright = np.unpackbits(own.view(np.uint8)).reshape(BAND, BAND) * np.float32(2) - 1
     # Mirroring an axis negates its odd coefficients.
     mirror = np.resize(np.array([1, -1], np.float32), BAND)
