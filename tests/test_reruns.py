@@ -58,6 +58,7 @@ def test_shards_are_a_power_of_two_and_small_datasets_use_several_cores():
     counts = [shard_count(files, 0, 1000) for files in (1, 250, 251, 501, 1001, 8000, 8001, 100_000)]
     assert counts == [1, 1, 2, 4, 8, 8, 16, 128]
     assert [shard_count(40, megabytes * 2**20, 1000) for megabytes in (30, 100, 20_000)] == [1, 4, 32]
+    assert shard_count(20, 15 * 2**20, 1000, 2**22) == 4
 
 
 def test_the_last_shards_go_side_by_side(tmp_path):

@@ -36,6 +36,8 @@ _MADE_SIZES = {"breast": 256, "cheng": 3064}
 _MADE_BYTES_PER_FILE = 300_000
 #: So that a laptop's cores have work, a smaller dataset is split too: into parts of about this size, up to so many.
 _PART_FILES, _PART_BYTES, _MOST_PARTS = 250, 2**25, 8
+#: A volume file takes more work for its size: it is packed tightly, and may be cut in three planes.
+_VOLUME_PART_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
     }
     sizes = [sum(shared.get(path, known[path][1]) for path in own) for own in paths]
     legends, numbers = _labels(everyone, dataset, origin, hashes, f"{config.path}: datasets.{name}.labels")
-    count = shard_count(len(entries), sum(sizes), config.shard_size)
+    kinds = set(map(kind_of, {os.path.splitext(own[0])[1]: own[0] for own in paths}.values()))
+    part_bytes = _PART_BYTES if kinds.isdisjoint(VOLUME_KINDS) else _VOLUME_PART_BYTES
+    count = shard_count(len(entries), sum(sizes), config.shard_size, part_bytes)
     buckets: dict[int, list[int]] = {}
     for index, own in enumerate(paths):
         buckets.setdefault(bucket_of(place(own[0]), count), []).append(index)
@@ -116,7 +120,6 @@ def shard_dataset(name: str, load: Load, config: Config, results: Results) -> Li
     sharded = Sharded(
         load, shards, results.save(digest(facts), facts), results.save(digest(patients), patients)
     )
-    kinds = map(kind_of, {os.path.splitext(own[0])[1]: own[0] for own in paths}.values())
     has_volumes = not {"dicom", *VOLUME_KINDS}.isdisjoint(kinds)
     return Listed(sharded, entries, hashes, has_volumes, skipped.summary(), numbers)
 
@@ -191,10 +194,10 @@ def _shard_made(
     return Listed(Sharded(load, shards, listing, listing), None, [], has_volumes=False)
 
 
-def shard_count(files: int, size: int, shard_size: int) -> int:
+def shard_count(files: int, size: int, shard_size: int, part_bytes: int = _PART_BYTES) -> int:
     """A power of two, so that the split changes only when a dataset doubles or halves. ``size`` is in bytes."""
     needed = max(files, size // _BYTES_PER_FILE) / shard_size
-    useful = min(max(files / _PART_FILES, size / _PART_BYTES), _MOST_PARTS)
+    useful = min(max(files / _PART_FILES, size / part_bytes), _MOST_PARTS)
     return 1 << (math.ceil(max(needed, useful, 1)) - 1).bit_length()
 
 
