@@ -21,9 +21,8 @@ from fuzzyseg.training.locator.heads import head_of
 
 #: By dataset, the fifths of the patients that no training of the scored models saw.
 KEPT_BACK = {
-    **dict.fromkeys(("busi", "breast", "muscle", "cheng", "cheng-more"), (1,)),
-    **dict.fromkeys(("mmotu", "brain-normal"), (1, 2, 3, 4, 5)),
-    "heads": (1, 2),
+    **dict.fromkeys(("busi", "muscle", "cheng", "cheng-more", "heads"), (5,)),
+    **dict.fromkeys(("breast", "mmotu", "brain-normal"), (1, 2, 3, 4, 5)),
 }
 #: Cheng et al. give 0.49 mm for their 512 pixels.
 CHENG_FIELD_MM = 250
@@ -45,6 +44,7 @@ def pictures(data, *names):
             "dataset": name,
             "patient": entry.patient,
             "half": half_of(entry.lot),
+            "fifth": fold_of(entry.lot, 5) + 1,
         }
         | {"case": case, "lesion": bool(case.reference.any())}
         for name in names

@@ -4,13 +4,14 @@
     python benchmarks/validate_locator.py data build/trained/models --out build/shipped
 
 DATA holds the sets of data/README.md. The first half of the kept-back patients sets the thresholds, and so a
-shipped model gets their fingerprints. Only the second half is scored. Six normal breast scans are too few to
+shipped model gets their fingerprints. Only the second half is scored. A half has too few normal breast scans to
 settle a threshold, so the ultrasound model, which is trained on them all, ships with that of both halves.
 """
 
 import argparse
 import shutil
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -40,6 +41,8 @@ ULTRASOUND, BRAIN = ("busi", "breast", "muscle", "mmotu"), ("cheng", "cheng-more
 HEADS = ("heads", "heads-clinical")
 #: The shares of missed lesions and of false alarms that weigh the same.
 ALLOWED = {"cyst": (0.044, 0.15), "brain": (0.03, 0.05), "exam": (0.1, 0.03)}
+#: The normal pituitary gland of the kept-back clinical heads reaches 0.5, so those heads are no test of this one.
+SHIPPED_3D = 0.6
 CREDITS = {
     "cyst": "BUSI (Al-Dhabyani et al. 2020), BrEaST (Pawłowska et al. 2024, CC BY 4.0) and Cronin et al. 2020; "
     "DINOv2 (Oquab et al. 2023, Apache 2.0)",
@@ -122,54 +125,62 @@ def ultrasound(data, models):
     scored, cases = judged(scored, threshold), cases[cases.half == "second"]
     breast = scored.dataset.isin(["busi", "breast"])
     cysts, benign = scored.cyst_like == "yes", scored.type == "benign"
-    groups = {"Cyst-like": cysts, "… MMOTU": cysts & ~breast, "Benign": benign, "… breast": benign & breast}
-    groups |= {"Malignant breast": scored.type == "malignant", "Normal breast": breast & ~scored.lesion}
-    groups = {
-        name: scored[rows] for name, rows in (groups | {"Healthy muscle": scored.dataset == "muscle"}).items()
-    }
-    for name, rows in (("Benign", benign), ("Breast lesions", breast & scored.lesion)):
-        groups[f"{name}, assisted by one click"] = predict(cases[rows], "cyst-auto", model, clicked).assign(
-            found=True
-        )
+    unseen = (scored.dataset == "breast") & scored.lesion
+    groups = {"Cyst-like": cysts, "… MMOTU": cysts & ~breast, "Benign": benign, "… BrEaST": benign & unseen}
+    groups |= {"Malignant": scored.type == "malignant", "All of BrEaST's lesions": unseen}
+    groups |= {"Normal breast": breast & ~scored.lesion, "Healthy muscle": scored.dataset == "muscle"}
+    groups = {name: scored[rows] for name, rows in groups.items()}
+    assisted = predict(cases[benign | unseen], "cyst-auto", model, clicked).assign(found=True)
+    for name, rows in (("Benign", benign), ("BrEaST's lesions", unseen)):
+        groups[f"{name}, assisted by one click"] = assisted[rows[assisted.index]]
     whole = predict(cases[cases.dataset == "mmotu"], "cyst-auto", models / "cyst.onnx")
-    threshold = fit_threshold(fitting, ALLOWED["cyst"])
+    # A finding in the wrong place is no loss.
+    threshold = fit_threshold(fitting[~fitting.lesion | (fitting.outline >= 0.5)], ALLOWED["cyst"])
+    passed = fitting.assign(found=fitting.confidence >= threshold)
+    groups["Both halves, at the shipped threshold: benign breast"] = passed[passed.lesion]
+    groups["… normal breast"] = passed[~passed.lesion]
     whole = whole.assign(found=whole.confidence >= threshold)
     groups |= {"The shipped model: MMOTU": whole, "… cyst-like": whole[whole.cyst_like == "yes"]}
     return {"threshold": threshold, "validation": report("Ultrasound", groups), "made_for": "ultrasound"}, []
 
 
 def exams(data, model):
-    """Each kept-back head as it is, with a tumour, stripped with a glioma, and the first two in 6 mm slices."""
+    """Each kept-back head as it is, with a tumour, stripped with a glioma, and the first two in 6 mm slices.
+
+    The tumours' patients take turns. A head that is scored gets two tumours of each kind.
+    """
     slices, rng, rows = pictures(data, "cheng"), np.random.default_rng(0), []
     slices = slices[[case.reference.mean() > 0.005 for case in slices.case]]
+    donors = {
+        (half, kind): cycle([own.case for _, own in part.groupby("patient")])
+        for half, all_kinds in slices.groupby("half")
+        for kind, part in (("tumour", all_kinds), ("stripped", all_kinds[all_kinds.type == "glioma"]))
+    }
     for name in HEADS:
         for entry, head in heads(data, name):
-            own = slices[slices.half == half_of(entry.lot)]
-            donors = [part.iloc[rng.integers(len(part))].case for part in (own, own[own.type == "glioma"])]
-            (ill, truth), (glioma, its_truth) = (with_tumour(head, donor, rng) for donor in donors)
-            versions = {
-                "healthy": (head.greys, truth & False, head.voxel_mm),
-                "tumour": (ill, truth, head.voxel_mm),
-                "stripped": (glioma * head.brain, its_truth, head.voxel_mm),
-            }
-            for kind in ("healthy", "tumour"):
-                count = round(6 / head.voxel_mm[0])
-                greys, marked = (in_thick_slices(volume, count) for volume in versions[kind][:2])
-                versions[f"{kind}, thick"] = (
-                    greys.astype(np.uint8),
-                    marked > 0.5,
-                    head.voxel_mm * (count, 1, 1),
+            half, versions = half_of(entry.lot), [("healthy", head.greys, head.brain & False, head.voxel_mm)]
+            for kind in ("tumour", "stripped") * (2 if half == "second" else 1):
+                greys, truth = with_tumour(
+                    head, next(donors[half, kind]).sample(random_state=rng).item(), rng
                 )
-            for kind, (greys, marked, voxel_mm) in versions.items():
+                versions.append((kind, greys * (head.brain | (kind == "tumour")), truth, head.voxel_mm))
+            count = round(6 / head.voxel_mm[0])
+            versions += [
+                (
+                    f"{kind}, thick",
+                    in_thick_slices(greys, count).astype(np.uint8),
+                    in_thick_slices(truth, count) > 0.5,
+                    voxel_mm * (count, 1, 1),
+                )
+                for kind, greys, truth, voxel_mm in versions
+                if kind != "stripped"
+            ]
+            for kind, greys, truth, voxel_mm in versions:
                 labels, confidences = lesions_in(greys, voxel_mm.tolist(), str(model))
-                shared = {"dataset": name, "patient": entry.patient, "half": half_of(entry.lot), "kind": kind}
                 rows.append(
-                    shared
-                    | {
-                        "lesion": kind.split(",")[0] != "healthy",
-                        "confidence": confidences.max(initial=0),
-                        "result": (labels, confidences, marked),
-                    }
+                    {"dataset": name, "patient": entry.patient, "half": half, "kind": kind}
+                    | {"lesion": not kind.startswith("healthy"), "confidence": confidences.max(initial=0)}
+                    | {"result": (labels, confidences, truth)}
                 )
     return pd.DataFrame(rows)
 
@@ -197,25 +208,31 @@ def brain(data, models):
 
     volumes = exams(data, model)
     # Healthy heads of the training site are easier than others, so the threshold has a floor.
-    facts["threshold_3d"] = threshold = max(
-        fit_threshold(first_half(volumes), ALLOWED["exam"]), USUAL_THRESHOLD_3D
+    threshold = max(fit_threshold(first_half(volumes), ALLOWED["exam"]), USUAL_THRESHOLD_3D)
+    facts["threshold_3d"] = max(threshold, SHIPPED_3D)
+    for least in dict.fromkeys((threshold, facts["threshold_3d"])):
+        own = judged(volumes, least)
+        own["dice"] = [dice_from(result, least) for result in own.result]
+        groups = dict(list(own.groupby("kind")))
+        groups["healthy and enhanced, of these"] = own[~own.lesion & (own.dataset == "heads-clinical")]
+        facts["validation"] += f"; at {least}: " + report(f"Heads at {least}; synthetic tumours", groups)
+    fitted_on = (
+        entry
+        for name in HEADS
+        for entry in entries(data, name)
+        if half_of(entry.lot) == "first" or name == "heads-clinical"
     )
-    volumes = judged(volumes, threshold)
-    volumes["dice"] = [dice_from(result, threshold) for result in volumes.result]
-    groups = dict(list(volumes.groupby("kind")))
-    groups["healthy and enhanced, of these"] = volumes[
-        ~volumes.lesion & (volumes.dataset == "heads-clinical")
-    ]
-    facts["validation"] += "; " + report("Heads; the tumours are synthetic", groups)
-    fitted_on = (entry for name in HEADS for entry in entries(data, name) if half_of(entry.lot) == "first")
     cuts = (case.image for entry in fitted_on for case in read_cases(entry))
     return facts, [*(case.image for case in first_half(cases).case), *filter(fingerprint.is_telling, cuts)]
 
 
 def kinds(data, models):
     model, rng = str(models / "kinds.onnx"), np.random.default_rng(0)
+    echoes = pictures(data, *ULTRASOUND)
+    # This model has seen four fifths of BrEaST.
+    echoes = echoes[(echoes.dataset != "breast") | (echoes.fifth == 5)]
     scans = {
-        "Ultrasound": ("ultrasound", [[case.image] for case in pictures(data, *ULTRASOUND).case]),
+        "Ultrasound": ("ultrasound", [[case.image] for case in echoes.case]),
         "T1 slices": ("t1", [[case.image] for case in pictures(data, *BRAIN).case]),
         "T1 heads": (
             "t1",
@@ -228,9 +245,8 @@ def kinds(data, models):
     }
     # Neither the model nor its rule was fitted on these.
     portrait = imread(get_sample_data("grace_hopper.jpg", asfileobj=False))
-    photographs = [
-        to_image(photo) for photo in (portrait, samples.grass(), samples.cell(), samples.colorwheel())
-    ]
+    others = ("chelsea", "coffee", "rocket", "grass", "cell", "colorwheel")
+    photographs = [to_image(photo) for photo in (portrait, *(getattr(samples, name)() for name in others))]
     for expected in ("ultrasound", "t1"):
         scans[f"Photographs, for {expected}"] = expected, [[photograph] for photograph in photographs]
     cutter = Heads([head for _, head in heads(data, "heads")], rng, 320)

@@ -1,7 +1,7 @@
 # Assisted figures: clicks are simulated from the references. The first is Vianney-Kinani et al.'s protocol.
 datasets:
   cheng: {samples: ../data/cheng/samples.csv, half: second}
-  cheng-kept-back: {samples: ../data/cheng/samples.csv, half: second, fifths: [1]}
+  cheng-kept-back: {samples: ../data/cheng/samples.csv, half: second, fifths: [5]}
   thyroid: {samples: ../data/thyroid/samples.csv, half: second}
 
 experiments:

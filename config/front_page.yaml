@@ -2,7 +2,7 @@
 datasets:
   cyst-like: {samples: ../data/mmotu/samples.csv, half: second, where: {cyst_like: yes}}
   all-cysts: {samples: ../data/mmotu/samples.csv, half: second}
-  cheng: {samples: ../data/cheng/samples.csv, half: second, fifths: [1]}
+  cheng: {samples: ../data/cheng/samples.csv, half: second, fifths: [5]}
   tumour-free: {samples: ../data/brain-normal/samples.csv, half: second}
   scenes: {phantoms: edges-correlated, count: 40, seed: 11}
 

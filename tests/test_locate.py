@@ -173,7 +173,7 @@ def test_fingerprints_match_copies_and_nothing_else(kind):
 )
 def test_real_images_that_were_fitted_on_are_recognised(real_data, dataset, model, seen):
     for entry in list_entries(samples=real_data / "datasets" / dataset / "samples.csv")[::40]:
-        if half_of(entry.lot) == "second" and (dataset == "brain-normal" or fold_of(entry.lot, 5) == 0):
+        if half_of(entry.lot) == "second" and (dataset == "brain-normal" or fold_of(entry.lot, 5) == 4):
             continue  # These are kept back for scoring.
         for case in read_cases(entry):
             assert locate(as_jpeg(case.image), model=model).seen == seen

@@ -186,13 +186,13 @@ def test_training_lowers_the_loss(torch):
         ).item()
 
     before = loss()
-    fit(network, Clicker(lambda hinted: view, np.random.default_rng(0), 2), steps=20, rate=0.01)
+    fit(network, Clicker(lambda hinted: view, np.random.default_rng(0), 2, 0.2), steps=20, rate=0.01)
     assert loss() < before / 2
 
 
 def test_a_correction_shows_the_view_again_with_a_click_in_its_error():
     view = augment.Scan(*(resample(layer, 64) for layer in scans("wrist", 1)[0]))
-    clicker = Clicker(lambda hinted: view, np.random.default_rng(0), 20)
+    clicker = Clicker(lambda hinted: view, np.random.default_rng(0), 20, 0.2)
     clicker.next_batch()
     for logit, side, inside in (-5, "inside", True), (5, "outside", False):
         clicker.lessons = [Lesson(view, Hints(box=(0, 0, 1, 1)))] * 20

@@ -48,7 +48,9 @@ def test_our_jobs_share_a_process_and_a_users_stage_does_not(tmp_path):
     config = study(tmp_path, 2, {"m": {"preset": "cyst-fcm", "refine": "mine.py:same"}})
     ran = command("run", config, "--cores", 1, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert ran.returncode == 0, ran.stderr
-    started = re.findall(r"runner\.workers|runner\.jobs|spawn_main", (tmp_path / "started").read_text())
+    started = re.findall(
+        r"(?<=-m fuzzyseg.)runner\.(?:workers|jobs)|spawn_main", (tmp_path / "started").read_text()
+    )
     assert started[:2] == ["runner.workers", "spawn_main"] and "runner.jobs" not in started
     assert next(tmp_path.glob("results/logs/refine/*")).read_text() == "threads 1\n" * 2
     assert len(list(tmp_path.glob("results/report/packs/*"))) == 2

@@ -16,8 +16,8 @@ from fuzzyseg.training.example import Example
 from fuzzyseg.training.locator.validation import Answer, answers_of, before_and_after, fit_threshold
 
 #: Those of the shipped models; see docs/models.md.
-USUAL_THRESHOLD = {"ultrasound": 0.42, "brain": 0.62}
-#: For a head that is seen in three planes: half of the evidence.
+USUAL_THRESHOLD = {"ultrasound": 0.46, "brain": 0.63}
+#: For a head that is seen in three planes: half of the evidence. The shipped model asks for more.
 USUAL_THRESHOLD_3D = 0.5
 #: See ``Locator.confidence``. In the brain, a normal gland or a vessel gives a high but narrow peak.
 _SUPPORT = {"ultrasound": 0.0, "brain": 0.014}

@@ -26,8 +26,8 @@ SHRUNK = 0.22
 #: The shares with healthy tissue ringed by fluid, and with the tissue contrast of another sequence.
 RINGED = 0.04
 CONTRASTED = 0.25
-#: For a partner: the share of healthy cuts along the midline, where the gland and the corpus callosum mislead; and the
-#: shares of the tumours in heads, and of the slices, that get a drawn glioma.
+#: The share of healthy cuts along the midline, where the gland and the corpus callosum mislead; and the shares of the
+#: tumours in heads, and of the slices, that get a drawn glioma. The first network gets half of these.
 MIDLINE, DRAWN_IN_HEAD, DRAWN_IN_SLICE = 0.2, 0.45, 0.07
 
 
@@ -50,7 +50,7 @@ class BrainViews:
         ]
 
     def _also(self, share: float) -> bool:
-        return self.partner and self.rng.random() < share
+        return self.rng.random() < (share if self.partner else share / 2)
 
     def _of_head(self, heads: Heads, with_tumour: bool) -> Scan:
         rng = self.rng

@@ -12,8 +12,8 @@ from fuzzyseg.stages.learned.hints import Hints
 from fuzzyseg.stages.raster import depth_inside
 from fuzzyseg.training.locator.augment import Scan
 
-#: The share of new views that get a first hint, and the share of a batch that may be corrections.
-HINTED, CORRECTED = 0.2, 0.1
+#: The share of a batch that may be corrections.
+CORRECTED = 0.1
 MOST_CLICKS = 5
 
 
@@ -25,8 +25,9 @@ class Lesson(NamedTuple):
 class Clicker:
     """Gives batches. A correction shows a view of the last batch again, so it needs no further pass of the network."""
 
-    def __init__(self, draw: Callable[[bool], Scan], rng: Generator, size: int) -> None:
-        self.draw, self.rng, self.size = draw, rng, size
+    def __init__(self, draw: Callable[[bool], Scan], rng: Generator, size: int, hinted: float) -> None:
+        """``hinted`` is the share of new views that get a first hint."""
+        self.draw, self.rng, self.size, self.hinted = draw, rng, size, hinted
         self.lessons: list[Lesson] = []
 
     def next_batch(self, logits: Floats | None = None) -> tuple[np.ndarray, Floats]:
@@ -35,7 +36,7 @@ class Clicker:
         again = [lesson for pair in answered if (lesson := self._corrected(*pair))]
         self.lessons = again[: max(int(CORRECTED * self.size), 1)]
         while len(self.lessons) < self.size:
-            hinted = self.rng.random() < HINTED
+            hinted = self.rng.random() < self.hinted
             view = self.draw(hinted)
             self.lessons.append(Lesson(view, self._first_hint(view.mask > 127) if hinted else Hints()))
         self.lessons.reverse()  # New views are the first to be corrected.

@@ -19,6 +19,8 @@ from fuzzyseg.training.locator.ultrasound import UltrasoundViews
 
 #: The views in a step of a partner, and its peak rate: a transformer in ultrasound, and else a second ``Network``.
 _PARTNERS = {"ultrasound": (8, 0.0015), "brain": (16, 0.001)}
+#: The share of views with a click or a box. In ultrasound, users also click on organs that no training has shown.
+_HINTED = {"ultrasound": 0.3, "brain": 0.2}
 #: In adapting, the share of views that are made as for the shipped models, which keeps healthy tissue in mind.
 _AS_SHIPPED = 0.15
 
@@ -59,9 +61,9 @@ def fit_locator(
             else UltrasoundViews(scans, rng)
         )
 
-    rng = np.random.default_rng(recipe.seed)
+    rng, hinted = np.random.default_rng(recipe.seed), _HINTED[recipe.anatomy]
     draw = _plain_views(scans, rng, views(rng)) if recipe.plain else views(rng)
-    loop.fit(first, Clicker(draw, rng, recipe.batch), recipe.steps, recipe.rate, doing)
+    loop.fit(first, Clicker(draw, rng, recipe.batch, hinted), recipe.steps, recipe.rate, doing)
     # A partner that was not trained again would outvote what the first network has learnt.
     networks = [first]
     if recipe.partner_steps:
@@ -70,7 +72,7 @@ def fit_locator(
         networks += partner or [_new_partner(recipe.anatomy)]
         loop.fit(
             networks[1],
-            Clicker(views(rng, True), rng, batch),
+            Clicker(views(rng, True), rng, batch, hinted),
             recipe.partner_steps,
             rate,
             f"{doing} a partner",
