@@ -14,13 +14,14 @@ from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.listing.datasets import list_entries
 from fuzzyseg.data.masks import read_mask
 from fuzzyseg.data.phantoms.cohorts import COUNTS, phantom
+from fuzzyseg.evaluation.metrics import overlap
 from fuzzyseg.stages.measure import measure
 
 WELL_OUTLINED_DICE = 0.9
 
 
 def dice(first, second):
-    return 2 * (first & second).sum() / (first.sum() + second.sum())
+    return overlap(first, second)["dice"]
 
 
 def look(mask, image, spacing):

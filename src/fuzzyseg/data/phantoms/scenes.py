@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzyseg.data.phantoms.shapes import ripples
 from fuzzyseg.data.phantoms.ultrasound import correlated_speckle
 from fuzzyseg.stages.edges.common import without_corners
 from fuzzyseg.stages.fields import Floats, Image, Mask
@@ -17,10 +18,8 @@ GREYS = np.array([36, 56, 82, 116, 164, 230], np.float32)
 
 def blob(rng: np.random.Generator, roughness: float, lobes: int) -> Floats:
     """The x and y of points round a unit circle that is dented by random harmonics."""
-    angles = np.linspace(0, 2 * np.pi, 120, endpoint=False)
-    orders = np.arange(2, lobes + 1)[:, None]
-    waves = rng.normal(size=orders.shape) / orders * np.cos(orders * angles + rng.uniform(0, 7, orders.shape))
-    return np.exp(roughness * waves.sum(axis=0))[:, None] * np.c_[np.cos(angles), np.sin(angles)]
+    angles, heights = ripples(rng, lobes, phases=7)
+    return np.exp(roughness * heights)[:, None] * np.c_[np.cos(angles), np.sin(angles)]
 
 
 def random_shape(rng: np.random.Generator) -> Floats:

@@ -24,14 +24,20 @@ def texture(rng: np.random.Generator, shape: tuple[int, int], height: float, wid
     return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
+def ripples(rng: np.random.Generator, lobes: int, phases: float = 2 * np.pi) -> tuple[Floats, Floats]:
+    """Angles round a circle, and at each a sum of random harmonics, which weaken up to the order `lobes`."""
+    angles = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+    orders = np.arange(2, lobes + 1)[:, None]
+    heights = rng.normal(size=orders.shape) / orders
+    return angles, (heights * np.cos(orders * angles + rng.uniform(0, phases, orders.shape))).sum(axis=0)
+
+
 def blob(
     rng: np.random.Generator, centre: Floats, radii: tuple[float, float], tilt: float, roughness: float
 ) -> Floats:
     """The x and y of an ellipse's outline, bent by lobes that are about `roughness` of its radius high."""
-    angle = np.linspace(0, 2 * np.pi, 120, endpoint=False)
-    lobes = np.arange(2, 7)[:, None]
-    heights = rng.normal(0, roughness, lobes.shape) * 2 / lobes
-    radius = 1 + (heights * np.cos(lobes * angle + rng.uniform(0, 2 * np.pi, lobes.shape))).sum(axis=0)
+    angle, heights = ripples(rng, 6)
+    radius = 1 + 2 * roughness * heights
     points = radius * (radii[0] * np.cos(angle) + 1j * radii[1] * np.sin(angle)) * np.exp(1j * tilt)
     return np.column_stack([points.real, points.imag]) + centre
 
