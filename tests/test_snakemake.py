@@ -151,3 +151,11 @@ def test_the_environments_pin_what_is_tested(name, lists):
     pinned = {line for file in lists for line in (ROOT / f"requirements/{file}.txt").read_text().splitlines()}
     wanted = set(yaml.safe_load((ROOT / f"workflow/envs/{name}.yaml").read_text())["dependencies"][-1]["pip"])
     assert wanted <= pinned and not [line for line in wanted if line.startswith("fuzzyseg")]
+
+
+def test_training_has_all_that_other_jobs_import():
+    jobs, training = (
+        set(yaml.safe_load((ROOT / f"workflow/envs/{name}.yaml").read_text())["dependencies"][-1]["pip"])
+        for name in ("fuzzyseg", "train")
+    )
+    assert jobs < training

@@ -5,10 +5,12 @@ dependencies:
   - pip
   - pip:
       - annotated-types==0.9.0
+      - cloudpickle==3.1.3
       - filelock==4.7.0
       - h5py==3.16.0
       - highdicom==0.28.2
       - imagecodecs==2026.3.6
+      - isal==1.9.1
       - jinja2==3.1.6
       - kornia-rs==0.2.0
       - matplotlib==3.11.2
