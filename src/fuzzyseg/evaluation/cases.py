@@ -1,7 +1,9 @@
 """Gather an experiment's scores into one row for each dataset, method and case."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,7 +141,7 @@ def collect(
             ],
         }
         for kind in filter(rows.get, rows):
-            parts[kind].append(_typed(pd.DataFrame(rows[kind])).assign(dataset=dataset, method=method))
+            parts[kind].append(_typed(rows[kind]).assign(dataset=dataset, method=method))
 
     cases = _ordered(parts["row"], design, _ALWAYS)
     stages = cases.filter(regex="^seconds_")
@@ -203,13 +205,20 @@ def _with_exams(
     return units if design.options.verdicts else _by_dice(units, design.options.correct_dice)
 
 
-def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.astype({name: "str" if name in (*_TEXT, "kind") else float for name in frame.columns})
+def _typed(rows: list[dict[str, Any]], leading: Iterable[str] = ()) -> pd.DataFrame:
+    def column(name: str) -> Any:
+        cells = [row.get(name) for row in rows]
+        if name not in (*_TEXT, "kind"):
+            return np.array(cells, float)
+        # A volume's slices have most of their texts in common.
+        return pd.array([cell and sys.intern(cell) for cell in cells], "str")
+
+    return pd.DataFrame({name: column(name) for name in dict.fromkeys(chain(leading, *rows))})
 
 
 def _ordered(parts: list[pd.DataFrame], design: Design, leading: list[str]) -> pd.DataFrame:
     """In the config's order, then by case, however the shards were split."""
-    frame = pd.concat([_typed(pd.DataFrame(columns=leading)), *parts], ignore_index=True)
+    frame = pd.concat([_typed([], leading), *parts], ignore_index=True)
     rank = {"dataset": list(design.datasets), "method": list(design.methods)}
     frame = frame.sort_values(
         ["dataset", "method", "case"],

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -36,7 +38,12 @@ class Shown:
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    return csv_text({str(name): column.tolist() for name, column in frame.items()})
+    return csv_text({str(name): _cells(column.array) for name, column in frame.items()})
+
+
+def _cells(column: Any) -> Iterator[object]:
+    """A part at a time, as Python's numbers take four times the memory."""
+    return chain.from_iterable(column[start : start + 1000].tolist() for start in range(0, len(column), 1000))
 
 
 def show(frame: pd.DataFrame, caption: str) -> Shown:
