@@ -237,14 +237,15 @@ def test_the_first_format_still_runs_and_is_fine_tuned(torch, tmp_path):
     alone = tmp_path / "alone.onnx"
     write_model(read_networks(CYST, SIDE)[:1], SIDE, alone, {"threshold": "0.5", "fingerprints": ""})
     model = onnx.load(alone)
-    joining = next(node for node in model.graph.node if "hinting_2" in node.input)
-    joining.op_type, joining.input[:] = "Identity", joining.input[:1]
-    for items, name in (
-        (model.graph.node, lambda node: node.output[0]),
-        (model.graph.initializer, lambda one: one.name),
-        (model.graph.input, lambda one: one.name),
-    ):
-        for item in [item for item in items if name(item).startswith("hint")]:
+    hinted = {"hints", "hinting.0.weight", "hinting.2.weight"}
+    for node in list(model.graph.node):
+        if node.op_type == "Add" and node.input[1] in hinted:
+            node.op_type, node.input[:] = "Identity", node.input[:1]
+        elif hinted.intersection(node.input):
+            hinted.update(node.output)
+            model.graph.node.remove(node)
+    for items in (model.graph.initializer, model.graph.input):
+        for item in [item for item in items if item.name in hinted]:
             items.remove(item)
     onnx.helper.set_model_props(
         model, {"format": "fuzzyseg-locator-1", "threshold": "0.5", "fingerprints": ""}

@@ -74,4 +74,4 @@ def fit_and_write(draw: Callable[[], tuple[Image, Floats]], views: int, seed: in
             optimiser.step()
             schedule.step()
     facts = {"format": FORMAT, "training": f"{views} views, seed {seed}"}
-    write_graph(network, {"view": [1, 1, SIDE, SIDE]}, [1, len(KINDS), 1, 1], out, facts)
+    write_graph(network, {"view": [1, 1, SIDE, SIDE]}, out, facts)

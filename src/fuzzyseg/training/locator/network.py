@@ -59,6 +59,13 @@ def head(width: int) -> nn.Sequential:
     return layers
 
 
+def skipped(change: Tensor, chance: float) -> Tensor:
+    """A residual block's change, which some of the views go without while the block learns."""
+    if not (chance and change.requires_grad):
+        return change
+    return change * nn.functional.dropout(change.new_ones(len(change), *[1] * (change.ndim - 1)), chance)
+
+
 class Excitation(nn.Module):
     """Weighs each channel by what the whole view holds."""
 
@@ -92,11 +99,7 @@ class Block(nn.Sequential):
 
     def forward(self, features: Tensor) -> Tensor:
         change = super().forward(features)
-        if not self.residual:
-            return change
-        if self.training and change.requires_grad:
-            change = change * nn.functional.dropout(torch.ones_like(change[:, :1, :1, :1]), SKIP)
-        return features + change
+        return features + skipped(change, SKIP * self.training) if self.residual else change
 
 
 class Encoder(nn.Module):

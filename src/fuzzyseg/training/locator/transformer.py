@@ -6,7 +6,7 @@ It errs elsewhere than the convolutional one does, so in ultrasound the two toge
 import torch
 from torch import Tensor, nn
 
-from fuzzyseg.training.locator.network import convolution, download, head, unit
+from fuzzyseg.training.locator.network import convolution, download, head, skipped, unit
 
 #: Under the Apache 2.0 licence.
 PRETRAINED = "facebook/dinov2-small"
@@ -34,13 +34,17 @@ class Cells(nn.Module):
         return tokens.unflatten(1, (PATCHES, PATCHES)).permute(0, 3, 1, 2)
 
 
-class Attention(nn.Module):
-    """Written out, as PyTorch's own routine has a slow gradient on a processor."""
+def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, width: int) -> Tensor:
+    """Written out, as PyTorch's own routine has a slow gradient on a processor. ``width`` is that of one head."""
+    query, key, value = (part.unflatten(2, (heads, width)).transpose(1, 2) for part in (query, key, value))
+    weights = (query * width**-0.5 @ key.transpose(2, 3)).softmax(-1)
+    return (weights @ value).transpose(1, 2).flatten(2)
 
+
+class Attention(nn.Module):
     def forward(self, packed: Tensor) -> Tensor:
-        query, key, value = packed.unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        weights = (query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)).softmax(-1)
-        return (weights @ value).transpose(1, 2).flatten(2)
+        query, key, value = packed.chunk(3, -1)
+        return attend(query, key, value, HEADS, WIDTH // HEADS)
 
 
 class Fixed(nn.Module):
@@ -49,7 +53,7 @@ class Fixed(nn.Module):
     def __init__(self, *shape: int, added: bool = False) -> None:
         super().__init__()
         self.added = added
-        self.register_buffer("weight", torch.ones(shape))
+        self.weight = nn.Parameter(torch.ones(shape), requires_grad=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
         return tokens + self.weight if self.added else tokens * self.weight
@@ -64,10 +68,7 @@ class Half(nn.Sequential):
         )
 
     def forward(self, tokens: Tensor) -> Tensor:
-        change = super().forward(tokens)
-        if self.training and change.requires_grad:
-            change = change * nn.functional.dropout(torch.ones_like(change[:, :1, :1]), SKIP)
-        return tokens + change
+        return tokens + skipped(super().forward(tokens), SKIP * self.training)
 
 
 def _resized(side: int) -> nn.Upsample:
