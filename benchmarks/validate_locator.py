@@ -13,6 +13,7 @@ import shutil
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -43,9 +44,10 @@ HEADS = ("heads", "heads-clinical")
 ALLOWED = {"cyst": (0.044, 0.15), "brain": (0.03, 0.05), "exam": (0.1, 0.03)}
 #: The normal pituitary gland of the kept-back clinical heads reaches 0.5, so those heads are no test of this one.
 SHIPPED_3D = 0.6
+ECHOES = "BUSI (Al-Dhabyani et al. 2020), BrEaST (Pawłowska et al. 2024, CC BY 4.0) and Cronin et al. 2020"
 CREDITS = {
-    "cyst": "BUSI (Al-Dhabyani et al. 2020), BrEaST (Pawłowska et al. 2024, CC BY 4.0) and Cronin et al. 2020; "
-    "DINOv2 (Oquab et al. 2023, Apache 2.0)",
+    "cyst": f"{ECHOES}; DINOv2 (Oquab et al. 2023, Apache 2.0)",
+    "outliner": f"{ECHOES}; SAM 2.1 (Ravi et al. 2024, Apache 2.0)",
     "brain": "Cheng et al. 2015 (CC BY 4.0), IXI (CC BY-SA 3.0) and Lesjak et al. 2016 (CC BY)",
 }
 USE = "Research only; not a medical device."
@@ -70,17 +72,23 @@ def first_half(cases):
     return cases[cases.half == "first"]
 
 
-def predict(cases, preset, model, alter=lambda case: case):
+def predict(cases, preset, model, alter=lambda case: case, **locate):
     """Each picture's confidence, and its Dice as if the lesion had been found."""
     rows = []
     for case in map(alter, cases.case):
-        (fields,) = run(preset, [case], model=str(model), threshold=0)
+        (fields,) = run(preset, [case], model=str(model), threshold=0, **locate)
         rows.append((fields["confidence"], overlap(fields["mask"], case.reference)["dice"]))
     return cases.join(pd.DataFrame(rows, cases.index, ["confidence", "outline"]))
 
 
 def clicked(case):
     return replace(case, seed=np.unravel_index(depth_inside(case.reference).argmax(), case.image.shape)[::-1])
+
+
+def clicked_carelessly(case):
+    depth = depth_inside(case.reference)
+    points = np.argwhere(depth >= depth.max() / 2)
+    return replace(case, seed=tuple(np.random.default_rng(len(points)).choice(points)[::-1]))
 
 
 def at_2_mm(case):
@@ -130,9 +138,6 @@ def ultrasound(data, models):
     groups |= {"Malignant": scored.type == "malignant", "All of BrEaST's lesions": unseen}
     groups |= {"Normal breast": breast & ~scored.lesion, "Healthy muscle": scored.dataset == "muscle"}
     groups = {name: scored[rows] for name, rows in groups.items()}
-    assisted = predict(cases[benign | unseen], "cyst-auto", model, clicked).assign(found=True)
-    for name, rows in (("Benign", benign), ("BrEaST's lesions", unseen)):
-        groups[f"{name}, assisted by one click"] = assisted[rows[assisted.index]]
     whole = predict(cases[cases.dataset == "mmotu"], "cyst-auto", models / "cyst.onnx")
     # A finding in the wrong place is no loss.
     threshold = fit_threshold(fitting[~fitting.lesion | (fitting.outline >= 0.5)], ALLOWED["cyst"])
@@ -201,9 +206,6 @@ def brain(data, models):
     }
     groups["Tumour-free, other sites"] = scored[~scored.lesion]
     groups["Tumours reduced to 2 mm"] = judged(predict(tumours, "brain-auto", model, at_2_mm), threshold)
-    groups["Tumours, assisted by one click"] = predict(tumours, "brain-auto", model, clicked).assign(
-        found=True
-    )
     facts["validation"] = report("Brain slices", groups)
 
     volumes = exams(data, model)
@@ -224,6 +226,28 @@ def brain(data, models):
     )
     cuts = (case.image for entry in fitted_on for case in read_cases(entry))
     return facts, [*(case.image for case in first_half(cases).case), *filter(fingerprint.is_telling, cuts)]
+
+
+def one_click(data, models):
+    cases = pictures(data, *ULTRASOUND, *BRAIN)
+    cases = cases[cases.lesion & (cases.half == "second")]
+    with TemporaryDirectory() as folder:
+        # Only a locator that says so is helped by the outliner.
+        amend_model(models / "cyst-part.onnx", cyst := Path(folder, "cyst.onnx"), {"made_for": "ultrasound"})
+        helped = ("cyst-auto", cyst, str(models / "outliner-part.onnx"))
+        breast, tumours = cases[cases.dataset == "breast"], cases[cases.dataset.isin(BRAIN)]
+        rows = {
+            "BrEaST's lesions": (breast, *helped),
+            "… without the outliner": (breast, "cyst-auto", cyst, None),
+            "Benign": (cases[cases.type == "benign"], *helped),
+            "Brain tumours": (tumours, "brain-auto", models / "brain.onnx", None),
+        }
+        for click in (clicked, clicked_carelessly):
+            groups = {
+                name: predict(own, preset, model, click, outliner=outliner).assign(found=True)
+                for name, (own, preset, model, outliner) in rows.items()
+            }
+            report(f"Assisted: {click.__name__}", groups)
 
 
 def kinds(data, models):
@@ -268,7 +292,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path, help="the folder of the trained models")
     parser.add_argument("--out", type=Path, required=True, help="the folder for the finished ones")
-    parser.add_argument("--only", choices=["cyst", "brain", "kinds"])
+    parser.add_argument("--only", choices=["cyst", "brain", "outliner", "kinds"])
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     for name, study in (("cyst", ultrasound), ("brain", brain)):
@@ -283,6 +307,10 @@ if __name__ == "__main__":
             amend_model(
                 trained, arguments.out / trained.name, {fact: str(value) for fact, value in facts.items()}
             )
+    if arguments.only in (None, "outliner"):
+        one_click(arguments.data, arguments.models)
+        facts = {"credit": CREDITS["outliner"], "use": USE}
+        amend_model(arguments.models / "outliner.onnx", arguments.out / "outliner.onnx", facts)
     if arguments.only in (None, "kinds"):
         kinds(arguments.data, arguments.models)
         shutil.copy(arguments.models / "kinds.onnx", arguments.out)

@@ -16,6 +16,9 @@ models:
   cyst: &cyst {use: locator, anatomy: ultrasound, datasets: [busi, breast, muscle], steps: 4000, batch: 24, partner_steps: 3200}
   # Not shipped. It leaves BrEaST out whole, so that the recipe is scored on unseen breast scanners.
   cyst-part: {<<: *cyst, datasets: [busi-part, muscle-part]}
+  outliner: {use: outliner, datasets: [busi, breast, muscle]}
+  # Not shipped, for the same reason.
+  outliner-part: {use: outliner, datasets: [busi-part, muscle-part]}
   kinds:
     use: kinds
     datasets: [busi-part, breast-part, muscle-part, cheng, heads, heads-clinical]

@@ -240,6 +240,11 @@ properties:
                 - {type: string}
                 - {type: 'null'}
                 description: The model that tells the kinds of pictures apart, for a shipped locator.
+              outliner:
+                anyOf:
+                - {type: string}
+                - {type: 'null'}
+                description: The model that helps the shipped ultrasound locator to outline a clicked lesion.
               any_picture: {type: boolean, description: Answer also for a picture of another kind than the model is made for.,
                 default: false}
               use:
@@ -433,7 +438,7 @@ properties:
       type: object
       properties:
         use:
-          enum: [locator, gnf, edge-network, kinds]
+          enum: [locator, gnf, edge-network, kinds, outliner]
           type: string
           description: The trainer.
         datasets:
@@ -462,6 +467,7 @@ properties:
             - {type: 'null'}
             description: Updates of the weights; if unset, 2,500, or with `start` a quick adaptation of 16 for each scan.
           - {maximum: 1000000, minimum: 1, type: integer, description: Updates of the weights; time grows with it., default: 6500}
+          - {maximum: 1000000, minimum: 2, type: integer, description: 'Updates of the weights, with 8 views each.', default: 2400}
         batch:
           anyOf:
           - anyOf:

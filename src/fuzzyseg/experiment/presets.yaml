@@ -44,7 +44,7 @@ cyst-auto:
   overlay: fill
   doppler: true
   preprocess: {area: scan}
-  locate: {model: cyst, kinds: kinds}
+  locate: {model: cyst, kinds: kinds, outliner: outliner}
   label: {use: located}
   link: {}
   measure: {}

@@ -20,7 +20,7 @@ from fuzzyseg.stages import (
     tumour,
 )
 from fuzzyseg.stages.edges import auto, classical, gnf
-from fuzzyseg.training import edge_network, kinds, locator
+from fuzzyseg.training import edge_network, kinds, locator, outliner
 from fuzzyseg.training import gnf as gnf_training
 
 #: In the order in which they run. The first algorithm of a stage is its default.
@@ -114,6 +114,7 @@ TRAINERS = {
     "gnf": Trainer(gnf_training.train, "gnf", ".json"),
     "edge-network": Trainer(edge_network.train, "auto", ".onnx"),
     "kinds": Trainer(kinds.train, "", ".onnx"),
+    "outliner": Trainer(outliner.train, "", ".onnx"),
 }
 
 PACKAGE = Path(__file__).parents[1]

@@ -27,6 +27,7 @@ _MODEL_CREDITS = {
         "Muscle: Cronin et al., arXiv:2009.04790",
         _ENCODER,
         "Its second network starts from DINOv2: Oquab et al., arXiv:2304.07193, Apache 2.0",
+        "Its outliner of clicked lesions starts from SAM 2.1: Ravi et al., arXiv:2408.00714, Apache 2.0",
     ),
     "brain": (
         PUBLIC_SETS["cheng"].credit,

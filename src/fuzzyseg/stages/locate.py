@@ -17,6 +17,7 @@ from fuzzyseg.stages.learned.follow import follow_marks
 from fuzzyseg.stages.learned.kinds import kind_of_scan, objection
 from fuzzyseg.stages.learned.locator import GRID, Locator, map_lesion, open_locator, weight_of
 from fuzzyseg.stages.learned.outline import FAINTEST, on_image, outline_marked
+from fuzzyseg.stages.learned.outliner import map_marked
 from fuzzyseg.stages.raster import paint, trace
 
 #: In a volume, a slice gets no further look where the first finds less than this.
@@ -59,6 +60,9 @@ def locate(
     kinds: Annotated[
         str | None, "The model that tells the kinds of pictures apart, for a shipped locator."
     ] = None,
+    outliner: Annotated[
+        str | None, "The model that helps the shipped ultrasound locator to outline a clicked lesion."
+    ] = None,
     any_picture: Annotated[
         bool, "Answer also for a picture of another kind than the model is made for."
     ] = False,
@@ -78,8 +82,8 @@ def locate(
         reason := _objection(locator, kinds, [original], modality, weighting)
     ):
         return Located(_NOTHING, 0.0, found=False, seen=False, unsuitable=reason)
-    lesion_map = map_lesion(
-        without_colour(original, flow, colour_box), locator, close_up, as_marks(marks, seed)
+    lesion_map = map_marked(
+        without_colour(original, flow, colour_box), as_marks(marks, seed), locator, outliner, close_up
     )
     confidence = locator.confidence(lesion_map)
     return Located(
@@ -116,7 +120,7 @@ def locate_in_volume(slices: Sequence[Mapping[str, Any]], **settings: Any) -> li
     )
     seen, marks = any(known), [as_marks(one.get("marks"), one.get("seed")) for one in slices]
     if any(map(seed_of, marks)):
-        followed = follow_marks(volume, marks, locator, settings["close_up"])
+        followed = follow_marks(volume, marks, locator, settings["outliner"], settings["close_up"])
         return [_marked(locator, followed.get(number), seen) for number in range(len(slices))]
     if not (settings["any_picture"] or seen) and (
         reason := _objection(locator, settings["kinds"], list(volume), first["modality"], first["weighting"])
@@ -188,6 +192,7 @@ def choose_by_map(
     The level is a share of the map's peak, so that a faint finding has an outline too; lower it for wider
     ones. A seed overrides both the finding and the choice: the region at or nearest to it is taken, and the
     peak is then the one around the seed. Where the map stays under 0.1, there is no region even so.
+    A lone seed moves the level towards an outline that has the seed in its middle.
     Further points inside are taken in, points outside are left out, and a box bounds the mask.
     """
     if seed is None and not found:

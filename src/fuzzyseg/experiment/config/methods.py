@@ -197,7 +197,7 @@ def _chosen_stages(
 def model_files(settings: Mapping[str, Any], context: Context, where: str) -> dict[str, str]:
     """The paths of the settings that name a model file. A model that the config trains has none yet."""
     files = {}
-    for key in settings.keys() & {"model", "start", "kinds"}:
+    for key in settings.keys() & {"model", "start", "kinds", "outliner"}:
         name = settings[key]
         if name is None or (key == "model" and name in context.models):
             continue

@@ -120,7 +120,7 @@ class Experiment:
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    use: Annotated[Literal["locator", "gnf", "edge-network", "kinds"], "The trainer."]
+    use: Annotated[Literal["locator", "gnf", "edge-network", "kinds", "outliner"], "The trainer."]
     datasets: Annotated[list[str], MinLen(1), "The datasets to learn from."]
     folds: Annotated[
         Annotated[int, Interval(ge=2, le=20)] | None,

@@ -9,6 +9,7 @@ from fuzzyseg.stages.assisted.seeded import continues, holding_seed, lies_on, lo
 from fuzzyseg.stages.fields import Floats, Image, Mask
 from fuzzyseg.stages.learned.locator import Locator, map_lesion
 from fuzzyseg.stages.learned.outline import on_image, outline_marked
+from fuzzyseg.stages.learned.outliner import map_marked
 from fuzzyseg.stages.raster import depth_inside
 
 #: Where the unaided map of the marked slice reaches this, this share of that bears out a further slice.
@@ -16,7 +17,7 @@ _RECOGNISED, _FADED = 0.3, 0.4
 
 
 def follow_marks(
-    volume: Image, marks: Sequence[Sequence[Mark]], locator: Locator, close_up: bool
+    volume: Image, marks: Sequence[Sequence[Mark]], locator: Locator, outliner: str | None, close_up: bool
 ) -> dict[int, tuple[Floats, Mask]]:
     """The map and the mask of each slice that a marked lesion reaches. ``marks`` has those of every slice.
 
@@ -25,7 +26,7 @@ def follow_marks(
     """
 
     def outlined(number: int, own: Sequence[Mark]) -> tuple[Floats, Mask]:
-        lesion_map = map_lesion(volume[number], locator, close_up, own)
+        lesion_map = map_marked(volume[number], own, locator, outliner, close_up)
         return lesion_map, outline_marked(on_image(lesion_map, volume.shape[1:]), own, 0.5)
 
     def support(number: int, mask: Mask) -> float:

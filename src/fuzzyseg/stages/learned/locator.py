@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from fuzzyseg.stages.fields import Box, Floats, Image
 from fuzzyseg.stages.learned.fingerprint import decode
 from fuzzyseg.stages.learned.hints import Hints
 from fuzzyseg.stages.learned.onnx_model import open_session
-from fuzzyseg.stages.learned.views import close_up_box, content_box, crop, resample
+from fuzzyseg.stages.learned.views import CLOSE_UP_LEAST, close_up_box, content_box, crop, resample
 from fuzzyseg.stages.raster import Contour, blur, paint, signed_distance, trace
 
 #: The first takes no hints, and has no partner.
@@ -27,8 +27,20 @@ CLOSE_UP_WEIGHT, CORRECTED_WEIGHT = 0.6, 0.9
 TEMPERATURE = 3
 
 
+class Looker(Protocol):
+    """One or more networks that map lesions in square views."""
+
+    side: int
+    networks: int
+    close_up_least: float
+
+    def logits(self, view: Image, hints: Hints, network: int) -> Floats: ...
+
+
 class Locator:
     """An opened model file: a network, and perhaps a partner that is asked as well."""
+
+    close_up_least = CLOSE_UP_LEAST
 
     def __init__(self, session: Any, model: str) -> None:
         self._session, self.facts = session, session.get_modelmeta().custom_metadata_map
@@ -74,7 +86,7 @@ _opened = functools.lru_cache(maxsize=8)(Locator)
 
 
 def map_lesion(
-    original: Image, locator: Locator, close_up: bool = True, marks: Sequence[Mark] = (), least: float = 0
+    original: Image, locator: Looker, close_up: bool = True, marks: Sequence[Mark] = (), least: float = 0
 ) -> Floats:
     """Look at the whole scan, then closely at its strongest region or at what a person marked; blend the two.
 
@@ -104,7 +116,7 @@ def map_lesion(
     first = look(whole, marks[:1] if close_up else marks, False, least)
     blend(first, whole, 1)
     if close_up and first.max() >= least:
-        box = close_up_box(*_region_of_interest(first, whole, marks), whole)
+        box = close_up_box(*_region_of_interest(first, whole, marks), whole, locator.close_up_least)
         blend(look(box, marks, True), box, CORRECTED_WEIGHT if len(marks) > 1 else CLOSE_UP_WEIGHT)
     return lesion_map
 

@@ -6,15 +6,20 @@ import cv2
 import numpy as np
 
 from fuzzyseg.stages.assisted.marks import Mark, points_of
+from fuzzyseg.stages.assisted.picked import on_grid
 from fuzzyseg.stages.fields import Floats, Mask
 from fuzzyseg.stages.learned.locator import weight_of
 from fuzzyseg.stages.learned.views import crop
-from fuzzyseg.stages.raster import paint, signed_distance, trace
+from fuzzyseg.stages.raster import depth_inside, paint, shrink, signed_distance, trace
 
 #: No outline is drawn below this: the map of healthy tissue lies just under it.
 FAINTEST = 0.1
 #: Where the network does not heed a point, the map is bent around it, over this share of the picture's side.
 _BEND = 0.03
+#: After a lone click, the level may move by about this share of its distance from 0 or 1, as judged on such a grid.
+_LEVEL_SPREAD, _COARSE = 0.4, 192
+#: How quickly a click grows less likely away from the middle, and how likely a careless one stays.
+_AIM, _CARELESS = 20, 0.05
 
 
 def outline_marked(full: Floats, marks: Sequence[Mark], level: float) -> Mask:
@@ -31,6 +36,8 @@ def outline_marked(full: Floats, marks: Sequence[Mark], level: float) -> Mask:
         full *= within
     reach = max(full.shape) // 20
     around = crop(full, (*np.maximum(inside[0] - reach, 0), *inside[0] + reach + 1)) if len(inside) else full
+    if len(marks) == len(inside) == 1:
+        level = _centred_level(full, around.max(), inside[0], level)
     cut = max(level * around.max(), FAINTEST)
     # A lone seed that the network does not heed is left to `holding_seed`, which goes by the greys.
     for x, y in inside if len(marks) > 1 else ():
@@ -54,6 +61,20 @@ def outline_marked(full: Floats, marks: Sequence[Mark], level: float) -> Mask:
     if mask[outside[:, 1], outside[:, 0]].any():  # The point lies in a hole, which then stays one.
         mask &= full > cut
     return mask
+
+
+def _centred_level(full: Floats, peak: float, click: np.ndarray, level: float) -> float:
+    """People aim for a lesion's middle, so a level is the likelier the nearer its outline's middle is to the click."""
+    small = shrink(full, _COARSE)
+    x, y = on_grid((click[0], click[1]), full.shape, small.shape)
+    offsets = np.linspace(-1.75, 1.75, 15)
+    levels = level + offsets * _LEVEL_SPREAD * min(level, 1 - level)
+    weights = np.exp(-(offsets**2) / 2)
+    for number, own in enumerate(levels):
+        held = [one for one in trace(small > own * peak) if signed_distance(one, (x, y)) >= 0]
+        depth = depth_inside(paint(held, small.shape))
+        weights[number] *= _CARELESS + np.exp(_AIM * (depth[y, x] / max(depth.max(), 1) - 1))
+    return float(levels[np.searchsorted(weights.cumsum(), weights.sum() / 2)])
 
 
 def _bump(full: Floats, at: tuple[int, int], others: np.ndarray) -> tuple[Floats, Floats]:

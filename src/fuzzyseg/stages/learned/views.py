@@ -41,14 +41,14 @@ def content_box(image: Image) -> Box:
     )
 
 
-def close_up_span(diameter: float) -> float:
+def close_up_span(diameter: float, least: float) -> float:
     """The side of a lesion's close-up. Both are shares of the whole view."""
-    return min(max(CLOSE_UP_SPAN * diameter, CLOSE_UP_LEAST), 1)
+    return min(max(CLOSE_UP_SPAN * diameter, least), 1)
 
 
-def close_up_box(corner: NDArray, extent: NDArray, whole: Box) -> Box:
+def close_up_box(corner: NDArray, extent: NDArray, whole: Box, least: float) -> Box:
     """A box inside ``whole`` and of its shape, around a lesion whose place is given in shares of it."""
-    span = close_up_span(extent.max())
+    span = close_up_span(extent.max(), least)
     start = np.clip(corner + (extent - span) / 2, 0, 1 - span)
     origin, size = np.array(whole[:2]), np.subtract(whole[2:], whole[:2])
     left, top = (origin + np.floor(start * size)).astype(int).tolist()

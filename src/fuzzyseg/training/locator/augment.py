@@ -63,7 +63,9 @@ def to_grey(values: Floats) -> Image:
     return np.clip(values + 0.5, 0, 255).astype(np.uint8)
 
 
-def frame(rng: Generator, scan: Scan, *, close_up: bool, tilt: float, border: int) -> Scan:
+def frame(
+    rng: Generator, scan: Scan, *, close_up: bool, tilt: float, border: int, least: float = CLOSE_UP_LEAST
+) -> Scan:
     """A tilted, stretched and perhaps mirrored view at half the scan's resolution, whole or close up."""
     side = len(scan.image)
     left, top, width, height = cv2.boundingRect(cv2.compare(scan.mask, 127, cv2.CMP_GT))
@@ -71,7 +73,7 @@ def frame(rng: Generator, scan: Scan, *, close_up: bool, tilt: float, border: in
         span = log_uniform(rng, 0.8, 1.25)
         centre = 0.5 + rng.uniform(-0.1, 0.1, 2)
     elif width and rng.random() < 0.85:
-        span = close_up_span(max(width, height) / side) * log_uniform(rng, 0.7, 1.3)
+        span = close_up_span(max(width, height) / side, least) * log_uniform(rng, 0.7, 1.3)
         centre = np.array([left + width / 2, top + height / 2]) / side + span * rng.uniform(-0.15, 0.15, 2)
     else:
         span = CLOSE_UP_LEAST * log_uniform(rng, 0.8, 1.6)

@@ -49,7 +49,7 @@ class Clicker:
         if not lesion.any():
             return Hints()
         if self.rng.random() < 0.75:
-            return Hints([self._point_in(lesion)])
+            return Hints([point_in(self.rng, lesion)])
         left, top, width, height = cv2.boundingRect(lesion.view(np.uint8))
         loose = self.rng.normal(0.04, 0.05, 4) * (-width, -height, width, height)
         return Hints(box=(np.array([left, top, left + width, top + height]) + loose) / len(lesion))
@@ -64,12 +64,13 @@ class Clicker:
         if max(missed, stray) < 2.5:
             return None
         if missed > stray:
-            return Lesson(view, hints._replace(inside=[*hints.inside, self._point_in(lesion & ~found)]))
-        return Lesson(view, hints._replace(outside=[*hints.outside, self._point_in(found & ~lesion)]))
+            return Lesson(view, hints._replace(inside=[*hints.inside, point_in(self.rng, lesion & ~found)]))
+        return Lesson(view, hints._replace(outside=[*hints.outside, point_in(self.rng, found & ~lesion)]))
 
-    def _point_in(self, region: Mask) -> list[float]:
-        """People aim for the middle, some better than others."""
-        depth = depth_inside(region)
-        rows, columns = np.nonzero(depth >= depth.max() * self.rng.choice((0.4, 0.7, 0.9)))
-        chosen = self.rng.integers(len(rows))
-        return [(columns[chosen] + 0.5) / len(region), (rows[chosen] + 0.5) / len(region)]
+
+def point_in(rng: Generator, region: Mask, aims: tuple[float, ...] = (0.4, 0.7, 0.9)) -> list[float]:
+    """People aim for the middle, some better than others. An aim is the least depth, as a share of the greatest."""
+    depth = depth_inside(region)
+    rows, columns = np.nonzero(depth >= depth.max() * rng.choice(aims))
+    chosen = rng.integers(len(rows))
+    return [(columns[chosen] + 0.5) / len(region), (rows[chosen] + 0.5) / len(region)]

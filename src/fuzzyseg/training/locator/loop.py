@@ -2,19 +2,26 @@
 
 import math
 from collections.abc import Callable
+from typing import Protocol
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fuzzyseg.stages.fields import Floats
 from fuzzyseg.training.common import progress
-from fuzzyseg.training.locator.clicks import Clicker
 
 WEIGHT_DECAY = 0.05
 MISS_WEIGHT = 0.1
 STRAY_WEIGHT = 0.1
 #: A transformer's published layers learn at this share of the rate, or they would forget what they know.
 GENTLE = 0.045
+
+
+class Lessons(Protocol):
+    def next_batch(self, logits: Floats | None = None) -> tuple[np.ndarray, Floats]:
+        """Views with their masks, and their hints. ``logits`` answer the last batch."""
 
 
 def lesion_loss(logits: Tensor, truth: Tensor) -> Tensor:
@@ -36,7 +43,7 @@ def lesion_loss(logits: Tensor, truth: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, truth) + per_view.mean()
 
 
-def fit(network: nn.Module, lessons: Clicker, steps: int, rate: float, doing: str = "training") -> None:
+def fit(network: nn.Module, lessons: Lessons, steps: int, rate: float, doing: str = "training") -> None:
     """Train in place, with AdamW on a cosine schedule."""
     on_gpu = torch.cuda.is_available()
     device = "cuda" if on_gpu else "cpu"

@@ -40,7 +40,7 @@ class UltrasoundViews:
         if not drawn and kind < DRAWN + LESION_FREE + TRANSPLANTED and (hinted or scan.mask.any()):
             scan = _transplant(rng, pick(rng, self.healthy), pick(rng, self.lesions))
         if hinted and scan.mask.any() and rng.random() < 0.5:
-            scan = _refill(rng, scan, pick(rng, self.healthy or self.lesions).image)
+            scan = refill(rng, scan, pick(rng, self.healthy or self.lesions).image)
         if scan.mask.any() and rng.random() < 0.15:
             scan = _mirror_margin(rng, scan)
         fan = rng.random() < (0.7 if drawn else FAN)
@@ -113,7 +113,7 @@ def _transplant(rng: Generator, host: Scan, donor: Scan) -> Scan:
     return Scan(cv2.blendLinear(host.image, cv2.convertScaleAbs(image, alpha=gain), 1 - weight, weight), mask)
 
 
-def _refill(rng: Generator, scan: Scan, tissue: Image) -> Scan:
+def refill(rng: Generator, scan: Scan, tissue: Image) -> Scan:
     """Make a lesion solid, as bright as its surroundings or more, and perhaps give it a dark halo."""
     side, values = len(tissue), scan.image.astype(np.float32)
     inside = cv2.blur(scan.mask.astype(np.float32), (5, 5)) / 255
