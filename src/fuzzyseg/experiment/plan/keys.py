@@ -4,9 +4,12 @@ import ast
 import hashlib
 import importlib.util
 import json
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+
+from fuzzyseg.storage.cache import content_hash, remembered
 
 #: It imports every algorithm, and each counts only where it is used.
 _REGISTRY = Path(__file__).parents[1] / "registry.py"
@@ -36,19 +39,25 @@ def code_key(target: str) -> str:
         root = start.parents[module.count(".") + (start.name == "__init__.py")]
     package = "" if module.endswith(".py") else module.partition(".")[0]
     # Importing a module runs the __init__.py of each package above it. Ours only offer names.
-    found, waiting = set(), [start, *(_files_of([(0, module)], start, root, package) if package else ())]
+    found, waiting = {}, [start, *(_files_of([(0, module)], start, root, package) if package else ())]
     while waiting:
         if (path := waiting.pop()) not in found and path != _REGISTRY:
-            found.add(path)
-            waiting += _files_of(_parse(path.suffix, path.read_bytes())[1], path, root, package)
-    return digest(function, sorted(_parse(path.suffix, path.read_bytes())[0] for path in found))
+            found[path], imports = _outline(path, path.read_bytes())
+            waiting += _files_of(imports, path, root, package)
+    return digest(function, sorted(found.values()))
 
 
 @cache
-def _parse(suffix: str, source: bytes) -> tuple[str, list[tuple[int, str]]]:
+def _outline(path: Path, source: bytes) -> tuple[str, list[tuple[int, str]]]:
     """A file's hash, and the modules that it may import, each with its count of leading dots."""
-    if suffix != ".py":
+    if path.suffix != ".py":
         return hashlib.sha256(source).hexdigest(), []
+    # Parsing the package would be a tenth of a run that has nothing to do.
+    version = content_hash(source), content_hash(Path(__file__).read_bytes()), sys.version
+    return remembered("code", path, version, lambda: _parse(source))
+
+
+def _parse(source: bytes) -> tuple[str, list[tuple[int, str]]]:
     tree = ast.parse(source)
     imports = []
     for node in _statements(tree):
