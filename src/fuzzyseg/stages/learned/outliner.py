@@ -15,8 +15,9 @@ from fuzzyseg.stages.learned.onnx_model import open_session
 FORMAT = "fuzzyseg-outliner-1"
 #: The side of its views, and the least share of the whole view that its close-up spans.
 SIDE, CLOSE_UP_LEAST = 192, 0.25
-#: Its share in the lesion map after the first click, and after corrections, of which it knows nothing.
-SHARE, CORRECTED_SHARE = 0.5, 0.2
+#: Its share in the lesion map. On a new organ it tends to take in too much, so it is trusted more where it trims
+#: the map, until there are corrections, of which it knows nothing.
+SHARE, TRIMMING_SHARE = 0.3, 0.7
 
 
 class Outliner:
@@ -47,6 +48,8 @@ def map_marked(
     """
     lesion_map = map_lesion(original, locator, close_up, marks)
     if outliner and marks and marks[0].kind == "inside" and locator.facts.get("made_for") == "ultrasound":
-        outlined = map_lesion(original, _opened(open_session(outliner, FORMAT)), close_up, marks[:1])
-        lesion_map += (SHARE if len(marks) == 1 else CORRECTED_SHARE) * (outlined - lesion_map)
+        change = (
+            map_lesion(original, _opened(open_session(outliner, FORMAT)), close_up, marks[:1]) - lesion_map
+        )
+        lesion_map += np.where((change < 0) & (len(marks) == 1), TRIMMING_SHARE, SHARE) * change
     return lesion_map
