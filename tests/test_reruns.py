@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 from workbench import outcome, run, run_here, save, scan, study, table
 
@@ -11,6 +12,7 @@ from fuzzyseg.experiment.plan import keys
 from fuzzyseg.experiment.plan.shards import shard_count
 from fuzzyseg.runner import resources
 from fuzzyseg.storage.layout import Results
+from fuzzyseg.storage.shard_file import Reader, writing
 
 CHAIN = ["load", "preprocess", "stretch", "quantize", "label", "refine", "measure", "score"]
 
@@ -145,6 +147,17 @@ def test_a_lost_or_cut_result_is_written_again(tmp_path):
         harm()
         assert run_here(config).total() == 1
         assert before.items() <= outcome(results).items()
+
+
+@pytest.mark.parametrize("count", [0, 1, 256, 257, 1100])
+def test_a_shard_gives_back_its_cases_in_any_order(tmp_path, count):
+    with writing(tmp_path / "s") as store:
+        for number in range(count):
+            store.add({"number": number, "greys": np.full(3, number)})
+    reader = Reader(tmp_path / "s")
+    assert len(reader.index) == count and [one["number"] for one in reader.index] == list(range(count))
+    for number in np.random.default_rng(0).permutation(count)[:50].tolist():
+        assert reader.get(number, "greys").tolist() == [number] * 3
 
 
 @pytest.mark.parametrize("harm", ["flip", "cut", "empty"])

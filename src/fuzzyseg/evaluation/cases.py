@@ -143,7 +143,7 @@ def collect(
         for kind in filter(rows.get, rows):
             parts[kind].append(_typed(rows[kind]).assign(dataset=dataset, method=method))
 
-    cases = _ordered(parts["row"], design, _ALWAYS)
+    cases = _ordered(parts.pop("row"), design, _ALWAYS)
     stages = cases.filter(regex="^seconds_")
     cases["seconds"] = stages.sum(axis=1, min_count=1)
     known = pd.concat(

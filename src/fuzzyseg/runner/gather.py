@@ -15,7 +15,8 @@ def gather_scores(results: Results, experiment: ExperimentPlan) -> Scores:
             for method, node in data.scores.items():
                 for shard in data.shards:
                     store = Reader(results.store(node, shard))
-                    yield Batch(dataset, method, store.index, store.versions)
+                    for records in store.index.pages():
+                        yield Batch(dataset, method, records, store.versions)
 
     facts = {dataset: read_facts(results, data.facts) for dataset, data in experiment.data.items()}
     patients = {dataset: read_patients(results, data.patients) for dataset, data in experiment.data.items()}
