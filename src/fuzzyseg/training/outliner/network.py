@@ -37,17 +37,23 @@ def _middles(side: int) -> Tensor:
     return (torch.arange(side) + 0.5) / side
 
 
+def _known(values: Tensor) -> Tensor:
+    """Numbers that go to the GPU with their layer, and are none of its weights."""
+    return nn.Buffer(values, persistent=False)
+
+
 class Nearness(nn.Module):
     """Tells each cell of a grid how near it lies to the click."""
 
     def __init__(self, side: int, width: int) -> None:
         super().__init__()
-        self.side, self.weight = side, nn.Parameter(0.1 * torch.randn(len(SPREADS), width))
+        self.weight = nn.Parameter(0.1 * torch.randn(len(SPREADS), width))
+        self.middles, self.spreads = _known(_middles(side)), _known(torch.tensor(SPREADS))
 
     def forward(self, click: Tensor) -> Tensor:
-        (x, y), middles = click.unflatten(1, (1, 1)).chunk(2, -1), _middles(self.side)
-        across, down = x - middles[:, None], y - middles[:, None, None]
-        return ((across * across + down * down) * (-0.5 / torch.tensor(SPREADS) ** 2)).exp() @ self.weight
+        x, y = click.unflatten(1, (1, 1)).chunk(2, -1)
+        across, down = x - self.middles[:, None], y - self.middles[:, None, None]
+        return ((across * across + down * down) * (-0.5 / self.spreads**2)).exp() @ self.weight
 
 
 class Block(nn.Module):
@@ -134,16 +140,21 @@ class Decoder(nn.Module):
         self.detail = nn.ModuleList([nn.Linear(192, 64), nn.Linear(96, 32)])
         self.after = nn.ModuleList([nn.Sequential(nn.LayerNorm(64, 1e-6), nn.GELU()), nn.GELU()])
         self.waves = _fixed(2, WIDTH // 2)
+        self.phases, self.chosen = (
+            _known(torch.tensor([[0], [math.pi / 2]])),
+            _known(torch.eye(TOKENS)[:, [CLICK_TOKEN]]),
+        )
+        self.middles = _known(torch.cartesian_prod(_middles(CELLS), _middles(CELLS)).flip(1)[None])
 
     def _place(self, points: Tensor) -> Tensor:
         # Written without a matrix product, which training would round to 8 bits.
         (x, y), (across, down) = (points - 0.5).chunk(2, -1), self.waves.chunk(2, 0)
         angles = (x * across + y * down).unflatten(2, (1, -1))
-        return (angles + torch.tensor([[0], [math.pi / 2]])).sin().flatten(2, 3)
+        return (angles + self.phases).sin().flatten(2, 3)
 
     def forward(self, grids: list[Tensor], click: Tensor) -> Tensor:
-        tokens = prompt = self.tokens + self._place(click) * torch.eye(TOKENS)[:, CLICK_TOKEN, None]
-        places = self._place(torch.cartesian_prod(_middles(CELLS), _middles(CELLS)).flip(1)[None])
+        tokens = prompt = self.tokens + self._place(click) * self.chosen
+        places = self._place(self.middles)
         cells = self.neck(grids[-1]).flatten(1, 2)
         for layer in self.layers:
             tokens, cells = layer(tokens, cells, prompt, places)
