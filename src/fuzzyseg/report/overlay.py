@@ -1,5 +1,6 @@
 """Draw what was found on the image that it was found in."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -95,9 +96,10 @@ def _paint(picture: Picture, region: Mask, colour: Colour, filled: bool, stroke:
 
 def _draw_caliper(picture: Picture, ends: NDArray[np.float64], stroke: int) -> None:
     """Two crosses with a dotted line between them, as on a scanner's screen."""
-    dots = int(np.linalg.norm(ends[1] - ends[0]) / (6 * stroke)) + 2
-    for dot in _whole(np.linspace(ends[0], ends[1], dots)).tolist():
-        cv2.circle(picture, dot, stroke - 1, WHITE, cv2.FILLED)
+    count = int(math.dist(*ends) / (6 * stroke)) + 2
+    dots = _whole(ends[0] + np.arange(count)[:, None] * ((ends[1] - ends[0]) / (count - 1)))
+    # A line from a point to itself is a dot.
+    cv2.polylines(picture, dots[:, None].repeat(2, axis=1), False, WHITE, max(2 * stroke - 2, 1))
     for end in _whole(ends).tolist():
         cv2.drawMarker(picture, end, WHITE, cv2.MARKER_CROSS, 8 * stroke, stroke)
 
