@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-deps
 
@@ -27,7 +27,7 @@ benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py $(DATA)
 
 .venv/installed: requirements/run.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fuzzyseg needs Python 3.11 or later")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "fuzzyseg needs Python 3.14")'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) -r requirements/run.txt
 	$(INSTALL) --no-build-isolation --editable .

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from multiprocessing import Pool
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -95,7 +95,7 @@ def decode_as_we_do(path):
 
 def decoding_seconds(folder, decoder=decode, masks=True):
     paths = [str(path) for path in folder.iterdir() if masks or not path.stem.endswith("_mask")]
-    with Pool(2) as pool:
+    with get_context("fork").Pool(2) as pool:
         started = time.perf_counter()
         pool.map(decoder, paths, 50)
         return time.perf_counter() - started

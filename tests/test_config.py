@@ -127,6 +127,26 @@ def test_a_users_stage_cannot_read_the_reference(tmp_path):
         read(tmp_path, RUNS + "methods: {m: {preset: cyst-fcm, refine: 'peeking.py:cheat'}}")
 
 
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("deferred", "type Count = int\n"),
+        ("quoted", "from __future__ import annotations\nCount = Array = int\n"),
+    ],
+)
+def test_a_users_settings_are_checked_however_their_annotations_are_written(tmp_path, name, start):
+    stage = "def keep(mask: Array, *, rounds: Count = 1, other: Array = 0) -> Array:\n    return mask\n"
+    (tmp_path / f"{name}.py").write_text(start + stage)
+    config = (
+        RUNS
+        + f"methods: {{m: {{preset: cyst-fcm, refine: {{use: '{name}.py:keep', other: 2, rounds: %s}}}}}}"
+    )
+    (method,) = read(tmp_path, config % "'3'").methods["m"]
+    assert {"rounds": 3, "other": 2} in [step.settings for step in method.steps]
+    with pytest.raises(InputError, match="rounds: 'many' is not valid"):
+        read(tmp_path, config % "many")
+
+
 @pytest.mark.parametrize("preset", presets())
 def test_presets_pass_the_checks_that_users_settings_get(tmp_path, preset):
     spelt_out = {

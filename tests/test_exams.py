@@ -213,7 +213,7 @@ def test_every_plane_is_looked_at_upright_and_its_map_returns_to_its_place(axes)
 
     np.testing.assert_allclose(map_volume(volume, (2, 2, 2), axes, look, all_planes=True), volume > 0)
     expected = [upright[5]] * 10 + [upright[:, 20]] * 12 + [upright[..., 30]] * 14
-    assert all(map(np.array_equal, looks, expected)) and len(looks) == 36
+    assert all(map(np.array_equal, looks, expected, strict=True)) and len(looks) == 36
 
 
 def test_a_finding_of_one_slice_is_less_sure_than_a_solid_one():

@@ -129,7 +129,7 @@ def test_no_thread_lets_a_warning_quote_a_header(tmp_path, recwarn):
         (tmp_path / f"{number}.dcm").write_bytes(content.replace(b"0000001", b"ID-4711"))
     filters = list(warnings.filters)
     assert segment(".", "--cores", 8) == 1
-    assert not recwarn and warnings.filters == filters
+    assert not any("4711" in str(one.message) for one in recwarn) and warnings.filters == filters
 
 
 def test_a_volume_gets_a_mask_with_its_geometry_and_a_volume(tmp_path):

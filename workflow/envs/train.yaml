@@ -1,7 +1,7 @@
 # What the jobs import, and what training adds. fuzzyseg itself comes from the installation that runs Snakemake.
 channels: [conda-forge]
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - annotated-types==0.9.0
@@ -9,19 +9,19 @@ dependencies:
       - filelock==4.7.0
       - h5py==3.16.0
       - highdicom==0.28.2
-      - imagecodecs==2026.3.6
+      - imagecodecs==2027.1.1
       - isal==1.9.1
       - jinja2==3.1.6
       - kornia-rs==0.2.0
       - matplotlib==3.11.2
       - nibabel==5.5.0
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - onnxruntime==1.32.0
       - opencv-python-headless==5.1.0.95
       - openpyxl==3.1.5
       - pandas==3.1.2
-      - pillow==13.0.0
+      - pillow==13.1.0
       - platformdirs==4.16.0
       - pooch==1.9.0
       - pycocotools==2.0.11
@@ -30,12 +30,12 @@ dependencies:
       - python-gdcm==3.2.6
       - pyyaml==6.0.5
       - scikit-image==0.26.0
-      - scipy==1.17.1
+      - scipy==1.18.1
       - simpleitk==2.6.0
-      - tifffile==2026.3.3
+      - tifffile==2027.1.6
       - tqdm==4.70.2
       - xxhash==4.1.0
       - huggingface_hub==2.9.0
       - onnx==1.24.0
       - safetensors==0.8.0
-      - torch==2.13.0
+      - torch==2.16.0

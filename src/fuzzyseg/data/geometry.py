@@ -35,7 +35,7 @@ class Grid:
     thickness: float
 
     @classmethod
-    def of_affine(cls, affine: NDArray, shape: tuple[int, ...]) -> "Grid":
+    def of_affine(cls, affine: NDArray, shape: tuple[int, ...]) -> Grid:
         """``affine`` maps column, row and frame."""
         across, down, step, origin = affine[:3].T
         origins = origin + np.arange(shape[0])[:, None] * step
@@ -44,7 +44,7 @@ class Grid:
     @classmethod
     def of_planes(
         cls, shape: tuple[int, ...], across: NDArray, down: NDArray, origins: NDArray, thickness: float = 0
-    ) -> "Grid":
+    ) -> Grid:
         """``thickness`` counts only where all frames lie in one place."""
         normal = _normal(across, down)
         gaps = np.diff(np.sort(origins @ normal))

@@ -1,7 +1,5 @@
 """Map any pixel values to 256 grey levels, alike in every lossless encoding."""
 
-from typing import TypeAlias
-
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +9,7 @@ from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import LEVELS, Image
 
 #: The percentiles that become black and white.
-Window: TypeAlias = tuple[float, float]
+type Window = tuple[float, float]
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # A little over a half: a tie must round up even after the picture was stored as float32.

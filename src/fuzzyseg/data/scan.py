@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -13,7 +13,7 @@ from fuzzyseg.data.grey import luminance
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Box, Mask, Spacing, View
 
-Plane: TypeAlias = Literal["axial", "coronal", "sagittal"]
+Plane = Literal["axial", "coronal", "sagittal"]
 
 MAX_PICTURE_PIXELS = 8192 * 8192
 MAX_SCAN_PIXELS = 1024**3
@@ -125,7 +125,7 @@ def reading(path: object, kind: str, *, private: bool = False) -> Iterator[None]
     """Turn whatever a decoder raises into an InputError. ``private`` hides the decoder's own words."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.filename:

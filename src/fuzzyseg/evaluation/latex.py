@@ -85,7 +85,7 @@ def _tabulars(table: Printed) -> Iterator[tuple[str, float]]:
                 name = rf"\multicolumn{{{len(part)}}}{{@{{}}p{{{span}pt}}@{{}}}}{{{words}}}\\"
                 rows += [name] * bool(own)
                 height, group = height + 0.6 + _lines(own, span), own
-            rows.append(" & ".join(map(_cell, cells, part, tails)) + r" \tabularnewline")
+            rows.append(" & ".join(map(_cell, cells, part, tails, strict=True)) + r" \tabularnewline")
             height += tall
         yield _tabular(part, widths, rows), height
 

@@ -7,17 +7,14 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any, Generic, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 
 class Crash(Exception):
     """The process ended while it worked on an item."""
 
 
-class Isolated(Generic[Item, Result]):
+class Isolated[Item, Result]:
     """Calls ``function`` in a process that is started anew after each crash. Exceptions come through as they are.
 
     A ``copy`` of this process starts at once, but is safe only if no library has started threads here.
@@ -49,7 +46,7 @@ class Isolated(Generic[Item, Result]):
     def receive(self) -> Result:
         try:
             failed, result = self._pipe.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             if (status := self.close()) == -signal.SIGKILL:
                 raise OSError("a process was killed, perhaps for lack of memory; try fewer --cores") from None
             cause = signal.strsignal(-status) if status < 0 else f"status {status}"
@@ -67,7 +64,9 @@ class Isolated(Generic[Item, Result]):
         return process.exitcode
 
 
-def map_in(processes: Sequence[Isolated[Item, Result]], items: Sequence[Item]) -> Iterator[Result | Crash]:
+def map_in[Item, Result](
+    processes: Sequence[Isolated[Item, Result]], items: Sequence[Item]
+) -> Iterator[Result | Crash]:
     """Give each item's result in order, with few of them waiting."""
     idle, started, wanted = list(processes), 0, 0
     busy: dict[Any, tuple[Isolated[Item, Result], int]] = {}

@@ -28,7 +28,7 @@ def membership_plots(
     }
     counts = histogram.reshape(-1, _BIN).sum(axis=1)
     # Black backgrounds and saturated echoes would flatten the rest.
-    heights = np.minimum(counts / max(counts[1:-1].max(), 1), 1)
+    heights = np.minimum(counts / max(int(counts[1:-1].max()), 1), 1)
     plots = {}
     for use, fields in ends.items():
         figure, (axes,) = grid(1, 2.2, 1.5)

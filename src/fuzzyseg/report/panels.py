@@ -32,7 +32,7 @@ class Canvas:
     #: Printed under every figure, so that a saved file still says what it shows.
     footer: str
 
-    def around(self, masks: Sequence[Mask]) -> tuple["Canvas", Window]:
+    def around(self, masks: Sequence[Mask]) -> tuple[Canvas, Window]:
         """A closer view that holds the masks and the reference, and the window that cuts it out."""
         held = np.any([*masks, *([] if self.reference is None else [self.reference])], axis=0)
         window = window_around(held if held.any() else ~held, max(held.shape) // 16)

@@ -11,12 +11,10 @@ from contextlib import contextmanager, suppress
 from functools import cache, update_wrapper
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from platformdirs import user_cache_path
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _starting = threading.Lock()
 
@@ -56,7 +54,7 @@ def _only_whole(folder: Path, module: str) -> Iterator[None]:
             record.write_bytes(now)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function on first use. It may call only kernels of its own module, as Numba's cache misses
     edits elsewhere. There is no fast-math, so every processor gives the same bits."""
     return cast(Function, update_wrapper(_Kernel(function), function))

@@ -7,7 +7,7 @@ help. It returns its stage's main field, or a NamedTuple whose names are the fie
 Images and masks always lie on the input's grid.
 """
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,24 +15,24 @@ from numpy.typing import NDArray
 LEVELS = 256
 
 #: ``image`` and ``original``: rows by columns, grey levels 0 to 255. ``original`` is never preprocessed.
-Image: TypeAlias = NDArray[np.uint8]
+type Image = NDArray[np.uint8]
 #: ``area`` (where to look) and ``mask`` (what was found).
-Mask: TypeAlias = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 #: ``histogram``: the count of each grey level of ``image`` inside ``area``.
-Histogram: TypeAlias = NDArray[np.int64]
+type Histogram = NDArray[np.int64]
 #: ``table`` (the stretched grey) and ``classes`` (the cluster, 0 the darkest) for each grey level of ``image``.
-Table: TypeAlias = NDArray[np.uint8]
+type Table = NDArray[np.uint8]
 #: ``centres``; ``memberships`` (clusters by grey levels of ``image``); ``membership`` (the lesion's own row);
 #: ``lesion_map`` (a probability over the whole image, on a grid that may be coarser).
-Floats: TypeAlias = NDArray[np.floating]
+type Floats = NDArray[np.floating]
 #: ``spacing``: millimetres between rows and between columns.
-Spacing: TypeAlias = tuple[float, float]
+type Spacing = tuple[float, float]
 #: ``seed``: the column and row of a point inside the lesion, given by a person.
-Point: TypeAlias = tuple[int, int]
+type Point = tuple[int, int]
 #: ``region``: left, top, right and bottom (both exclusive) of the part that the scanner calls the scan.
-Box: TypeAlias = tuple[int, int, int, int]
+type Box = tuple[int, int, int, int]
 #: Each of ``views``, the parts of a split screen: its box, and its own spacing.
-View: TypeAlias = tuple[Box, Spacing | None]
+type View = tuple[Box, Spacing | None]
 
 #: A setting named ``model``. A config gives a shipped model, one of its ``models`` or a file; the stage gets a path.
-ModelFile: TypeAlias = Annotated[str, "A shipped model, a model trained by the config, or a model file."]
+ModelFile = Annotated[str, "A shipped model, a model trained by the config, or a model file."]

@@ -202,7 +202,7 @@ def choose_by_map(
         return full > level if marks else without_vessels(paint(trace(full > level), original.shape), flow)
     if marks:
         return outline_marked(full, marks, level)
-    outlines = trace(full > max(level * full.max(), FAINTEST))
+    outlines = trace(full > max(float(level * full.max()), FAINTEST))
     weights = np.array([weight_of(full, outline) for outline in outlines])
     best = list(compress(outlines, weights >= rival * weights.max(initial=0)))
     return without_vessels(paint(best, original.shape), flow)

@@ -74,4 +74,4 @@ def laplacian_sharpen(image: Image, weight: float = 1.0) -> Image:
 
 def equalising_table(histogram: Histogram) -> Table:
     """Map each grey to its cumulative share of the histogram."""
-    return np.rint((LEVELS - 1) * histogram.cumsum() / max(histogram.sum(), 1)).astype(np.uint8)
+    return np.rint((LEVELS - 1) * histogram.cumsum() / max(int(histogram.sum()), 1)).astype(np.uint8)

@@ -46,7 +46,7 @@ def intact(root: Path, ledger: str) -> bool:
             os.stat(f"{root}/{name}").st_size == int(token.partition(":")[0]) for name, token in files.items()
         )
         return (root / HIDDEN / ledger).exists() and all(sizes)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

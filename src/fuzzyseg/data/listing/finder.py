@@ -19,7 +19,7 @@ class Finder:
             try:
                 with os.scandir(folder) as items:
                     self.listings[folder] = {i.name: i.is_file() for i in items if i.is_file() or i.is_dir()}
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 self.listings[folder] = {}
         return self.listings[folder]
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from fuzzyseg.data.listing.naming import fold
 from fuzzyseg.data.readers.drawings.label_studio import BRUSH_FILE
@@ -26,7 +26,7 @@ _VOC_FOLDERS = {
 _ROLE_FOLDER = re.compile(rf"(?:(.+)[ _-])?(?:({_MASK_WORDS})|images?|imgs?)(?:(tr|ts|val)|[ _-](.+))?")
 
 #: The folders without their words for images and masks, and a stem.
-Key: TypeAlias = tuple[tuple[str, ...], str]
+type Key = tuple[tuple[str, ...], str]
 
 
 class _Folder(NamedTuple):

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from fuzzyseg.data.scan import Scan
 from fuzzyseg.stages.fields import Mask
 
 #: Label numbers and names.
-Labels: TypeAlias = Sequence[int | str]
+type Labels = Sequence[int | str]
 
 
 def read_mask(path: str | os.PathLike[str], shape: Sequence[int], labels: Labels | None = None) -> Mask:

@@ -80,8 +80,8 @@ def _add_midline(
 
 def _add_tumour(rng: np.random.Generator, tissue: Floats, inside: Floats, tumour: Tumour) -> Mask:
     radius_mm = rng.uniform(8, 22)
-    row, column = rng.choice(np.argwhere(inside > 0.9 * radius_mm))
-    centre, tilt = np.array([column, row]), rng.uniform(0, np.pi)
+    centre = np.flip(rng.choice(np.argwhere(inside > 0.9 * radius_mm))).astype(float)
+    tilt = rng.uniform(0, np.pi)
     radii = (radius_mm * MM, radius_mm * MM * rng.uniform(0.7, 1))
     mask = fill(SHAPE, blob(rng, centre, radii, tilt, 0.06)) & (inside > 0)
 

@@ -72,14 +72,14 @@ def _chunks(png: bytes) -> dict[bytes, int]:
     return found
 
 
-def _open_png(file: BinaryIO) -> "Image":
+def _open_png(file: BinaryIO) -> Image:
     from PIL.PngImagePlugin import PngImageFile
 
     file.seek(0)
     return PngImageFile(file)
 
 
-def _from_pillow(path: str, picture: "Image") -> Scan:
+def _from_pillow(path: str, picture: Image) -> Scan:
     check_size(path, picture.height, picture.width)
     pixels = np.asarray(picture.convert("RGB") if picture.mode == "CMYK" else picture)
     palette = None

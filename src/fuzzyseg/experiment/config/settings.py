@@ -1,6 +1,7 @@
 """Check a config's values against the keyword-only parameters of a function or class."""
 
 import inspect
+from annotationlib import Format, ForwardRef
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -9,14 +10,26 @@ from fuzzyseg.errors import InputError, suggest
 
 
 @cache
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    """An annotation may name something that only a type checker imports, unless annotations are quoted."""
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+    annotations = signature.return_annotation, *(one.annotation for one in signature.parameters.values())
+    quoted = any(isinstance(annotation, str) for annotation in annotations)
+    return inspect.signature(function, eval_str=True) if quoted else signature
+
+
+@cache
 def parameters(function: Callable[..., Any]) -> tuple[inspect.Parameter, ...]:
-    return tuple(inspect.signature(function, eval_str=True).parameters.values())
+    return tuple(
+        one.replace(annotation=one.empty) if isinstance(one.annotation, ForwardRef) else one
+        for one in _signature(function).parameters.values()
+    )
 
 
 @cache
 def returned_fields(function: Callable[..., Any]) -> tuple[str, ...]:
     """The names in the NamedTuple that a function says it returns, if it does."""
-    returned: Any = inspect.signature(function, eval_str=True).return_annotation
+    returned: Any = _signature(function).return_annotation
     return returned._fields if hasattr(returned, "_fields") else ()
 
 

@@ -18,7 +18,7 @@ from fuzzyseg.experiment.steps import Step
 class Node:
     rule: str
     #: For each field that it reads, the node that last wrote it.
-    sources: dict[str, "Node"]
+    sources: dict[str, Node]
     #: The module that does the work.
     job: ClassVar[str]
 
@@ -34,11 +34,11 @@ class Node:
         raise NotImplementedError
 
     @property
-    def upstream(self) -> list["Node"]:
+    def upstream(self) -> list[Node]:
         return list(dict.fromkeys(self.sources.values()))
 
     @property
-    def load(self) -> "Load":
+    def load(self) -> Load:
         return self if isinstance(self, Load) else self.sources["shape"].load
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 from fuzzyseg.data.listing.cells import heading
 from fuzzyseg.data.masks.census import prediction_labels
@@ -46,8 +46,6 @@ from fuzzyseg.storage.layout import Results
 
 _SCORED = ("shape", "mask", "centres", "confidence", "seen", "unsuitable", "solids", "lesions", "pedicle")
 _DRAWN = ("shape", "original", "spacing", "unsuitable", "flow", "mask", "labels", "lesions", "pedicle")
-
-SomeNode = TypeVar("SomeNode", bound=Node)
 
 
 def make_plan(config: Config, results: Results) -> Plan:
@@ -139,7 +137,7 @@ class _Planner:
         problems.raise_any()
         self.models = {name: self._training(name) for name in config.models}
 
-    def _shared(self, node: SomeNode) -> SomeNode:
+    def _shared[SomeNode: Node](self, node: SomeNode) -> SomeNode:
         return cast(SomeNode, self.nodes.setdefault(node.key, node))
 
     def _training(self, name: str) -> list[str]:

@@ -4,7 +4,7 @@ Their defaults come from ``benchmarks/tune_edges.py``: the best mean F over clea
 """
 
 import math
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import cv2
 import numpy as np
@@ -26,8 +26,8 @@ STRIP = 96
 #: The x and the y of the unit vector across each of its four lines.
 NORMALS = np.array([[1, 0.5**0.5, 0.5**0.5, 0], [0, -(0.5**0.5), 0.5**0.5, 1]], np.float32)
 
-Sigma: TypeAlias = Annotated[float, Interval(ge=0, le=50), "Gaussian blur, in pixels; 0 for none."]
-Step: TypeAlias = Annotated[
+Sigma = Annotated[float, Interval(ge=0, le=50), "Gaussian blur, in pixels; 0 for none."]
+Step = Annotated[
     float, Interval(gt=0, le=255), "The height of the faintest sharp step that is an edge, in grey levels."
 ]
 

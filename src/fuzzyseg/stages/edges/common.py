@@ -1,7 +1,7 @@
 """What the edge detectors share: keeping to the scanned area, tracing crests and choosing a threshold."""
 
 from collections.abc import Callable
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import cv2
 import numpy as np
@@ -12,12 +12,12 @@ from fuzzyseg.stages.fields import Floats, Image, Mask
 #: No edge is reported within this many pixels of the area's rim. The image's own border is no rim.
 RIM = 2
 
-Density: TypeAlias = Annotated[
+Density = Annotated[
     float | None,
     Interval(gt=0, le=0.2),
     "Choose the threshold for each image so that this share of the area's pixels are edges.",
 ]
-Hysteresis: TypeAlias = Annotated[
+Hysteresis = Annotated[
     float, Interval(gt=0, le=1), "An edge is followed while it keeps this share of the threshold."
 ]
 

@@ -5,7 +5,6 @@ Signs ignore gain and offset, and the low frequencies survive compression and re
 """
 
 import base64
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from fuzzyseg.stages.fields import Image
 from fuzzyseg.stages.learned.views import resample
 
 #: One row of packed bits for each image.
-Fingerprints: TypeAlias = NDArray[np.uint64]
+type Fingerprints = NDArray[np.uint64]
 
 BAND = 32
 WORDS = BAND * BAND // 64

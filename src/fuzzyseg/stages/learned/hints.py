@@ -22,7 +22,7 @@ class Hints(NamedTuple):
     box: Sequence[float] | None = None
 
     @classmethod
-    def of(cls, marks: Sequence[Mark], view: Box, mirrored: bool) -> "Hints":
+    def of(cls, marks: Sequence[Mark], view: Box, mirrored: bool) -> Hints:
         """Marks in an image's pixels, for a view of this part of it."""
 
         def shares(kind: str) -> Floats:

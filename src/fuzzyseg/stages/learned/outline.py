@@ -37,7 +37,7 @@ def outline_marked(full: Floats, marks: Sequence[Mark], level: float) -> Mask:
     reach = max(full.shape) // 20
     around = crop(full, (*np.maximum(inside[0] - reach, 0), *inside[0] + reach + 1)) if len(inside) else full
     if len(marks) == len(inside) == 1:
-        level = _centred_level(full, around.max(), inside[0], level)
+        level = _centred_level(full, float(around.max()), inside[0], level)
     cut = max(level * around.max(), FAINTEST)
     # A lone seed that the network does not heed is left to `holding_seed`, which goes by the greys.
     for x, y in inside if len(marks) > 1 else ():

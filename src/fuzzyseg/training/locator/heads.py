@@ -102,9 +102,9 @@ class Heads:
             if brain[first, ::3, ::3].mean() > 0.05 if through_brain else greys[first].max() > head.grey / 2:
                 break
         thick = rng.choice((1, 1, 2, 3)) if head.voxel_mm[axis] <= 2 else 1
-        image = greys[max(first - thick // 2, 0) :][:thick].mean(axis=0, dtype=np.float32)
-        gain = 255 / max(image.max(), head.grey) if rng.random() < 0.5 else 1
-        box = content_box(image := to_grey(image * gain))
+        mean = greys[max(first - thick // 2, 0) :][:thick].mean(axis=0, dtype=np.float32)
+        gain = 255 / max(float(mean.max()), head.grey) if rng.random() < 0.5 else 1
+        box = content_box(image := to_grey(mean * gain))
         image, inside = (
             resample(crop(layer, box), self.side) for layer in (image, brain[first] * np.uint8(255))
         )

@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -123,9 +122,6 @@ class Encoder(nn.Module):
         return self.act(self.bn1(self.conv_stem(self.standardise(view))))
 
 
-SomeEncoder = TypeVar("SomeEncoder", bound=Encoder)
-
-
 class Network(Encoder):
     """From square grey views (their side a multiple of 32) and hints to lesion logits at half the resolution."""
 
@@ -174,7 +170,7 @@ def download(name: str, revision: str) -> dict[str, Tensor]:
         ) from error
 
 
-def pretrained(network: SomeEncoder) -> SomeEncoder:
+def pretrained[SomeEncoder: Encoder](network: SomeEncoder) -> SomeEncoder:
     """Give a network ImageNet's weights."""
     weights = download(PRETRAINED, REVISION)
     weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)

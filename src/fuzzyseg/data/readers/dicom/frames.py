@@ -53,7 +53,7 @@ class Frame(NamedTuple):
         """Geometry is optional, so a malformed value counts as none."""
         try:
             numbers = np.array(self.get(group, keyword), float, ndmin=1)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return None
         return numbers if numbers.shape == (count,) and np.isfinite(numbers).all() else None
 

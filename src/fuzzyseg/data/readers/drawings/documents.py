@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import takewhile
 from pathlib import Path
-from typing import Generic, TypeVar
 from xml.etree import ElementTree
 
 from fuzzyseg.data.listing.naming import fold
@@ -25,10 +24,8 @@ _BACKGROUND = ("_background_", "__ignore__", "background")
 # Label Studio puts eight digits before the name of an upload.
 _UPLOADED = re.compile(r"^[0-9a-f]{8}-")
 
-Item = TypeVar("Item")
 
-
-class ByName(Generic[Item]):
+class ByName[Item]:
     """Finds what a tool's name for a picture stands for, though its folders and suffix may have changed since."""
 
     def __init__(self, named: Iterable[tuple[str, Item]]) -> None:

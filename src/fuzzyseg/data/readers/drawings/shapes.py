@@ -1,7 +1,7 @@
 """What the tools' files have in common."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from fuzzyseg.stages.fields import Mask
 
 #: Rows and columns.
-Size: TypeAlias = tuple[int, int]
+type Size = tuple[int, int]
 
 
 class Shape(NamedTuple):
