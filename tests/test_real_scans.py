@@ -52,7 +52,7 @@ def test_the_brain_presets_unaided_and_with_a_click(real_data, tmp_path):
     assert pooled["cases"].tolist() == [83, 83] and (pooled["dice"] >= [0.495, 0.765]).all()
     assert (pooled["specificity"] * 36 >= [30, 29]).all()
     assert (
-        table(tmp_path, "clicks").query("clicks == 1 and dataset == 'cheng'")["dice"] >= [0.715, 0.845]
+        table(tmp_path, "clicks").query("clicks == 1 and dataset == 'cheng'")["dice"] >= [0.715, 0.85]
     ).all()
 
 
