@@ -12,7 +12,7 @@ import numpy as np
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.assisted.marks import as_marks, points_of, seed_of
 from fuzzyseg.stages.fields import Box, View
-from fuzzyseg.stages.learned.locator import GRID, on_grid
+from fuzzyseg.stages.learned.locator import GRID, box_on_grid
 from fuzzyseg.stages.learned.views import crop
 from fuzzyseg.stages.measure import LAST_LABEL
 from fuzzyseg.stages.raster import count_greys
@@ -49,7 +49,7 @@ def by_view(apply: Callable[[Fields], Fields], fields: Mapping[str, Any]) -> Fie
         elif name == "lesion_map":
             written[name] = np.zeros((GRID, GRID), np.float32)
             for box, value in zip(boxes, values, strict=True):
-                part = crop(written[name], on_grid(box, fields["shape"], (GRID, GRID)))
+                part = crop(written[name], box_on_grid(box, fields["shape"], (GRID, GRID)))
                 part[:] = cv2.resize(value, part.shape[::-1])
     return written
 

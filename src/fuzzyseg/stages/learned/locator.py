@@ -96,7 +96,7 @@ def map_lesion(
     lesion_map, whole = np.zeros((GRID, GRID), np.float32), content_box(original)
 
     def blend(chance: Floats, box: Box, weight: float) -> None:
-        part = crop(lesion_map, on_grid(box, original.shape, lesion_map.shape))
+        part = crop(lesion_map, box_on_grid(box, original.shape, lesion_map.shape))
         part += weight * (cv2.resize(chance, part.shape[::-1]) - part)
 
     def look(box: Box, marks: Sequence[Mark], mirrored: bool, least: float = 0) -> Floats:
@@ -133,7 +133,7 @@ def _region_of_interest(chance: Floats, whole: Box, marks: Sequence[Mark]) -> tu
     return corner, extent
 
 
-def on_grid(box: Box, shape: tuple[int, ...], grid: tuple[int, ...]) -> Box:
+def box_on_grid(box: Box, shape: tuple[int, ...], grid: tuple[int, ...]) -> Box:
     """Carry a box from an image to a map over it."""
     sides = zip(box, grid[::-1] * 2, shape[::-1] * 2, strict=True)
     left, top, right, bottom = (round(edge * count / side) for edge, count, side in sides)
