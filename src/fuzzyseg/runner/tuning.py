@@ -21,7 +21,13 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage, and the last collection is slow once Numba is loaded.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    # Without it, a library that PyTorch loads fills the log with a list of leaks.
+    if "torch" not in sys.modules:
+        gc.freeze()
 
 
 def tune_job(threads: int | None = None) -> None:
