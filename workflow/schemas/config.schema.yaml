@@ -467,7 +467,7 @@ properties:
             - {type: 'null'}
             description: Updates of the weights; if unset, 2,500, or with `start` a quick adaptation of 16 for each scan.
           - {maximum: 1000000, minimum: 1, type: integer, description: Updates of the weights; time grows with it., default: 6500}
-          - {maximum: 1000000, minimum: 2, type: integer, description: 'Updates of the weights, with 8 views each.', default: 2400}
+          - {maximum: 1000000, minimum: 2, type: integer, description: 'Updates of the weights, with 8 views each.', default: 2000}
         batch:
           anyOf:
           - anyOf:

@@ -15,7 +15,7 @@ def train(
     examples: Sequence[Example],
     out: Path,
     *,
-    steps: Annotated[int, Interval(ge=2, le=1_000_000), "Updates of the weights, with 8 views each."] = 2400,
+    steps: Annotated[int, Interval(ge=2, le=1_000_000), "Updates of the weights, with 8 views each."] = 2000,
     seed: Annotated[int, Interval(ge=0, lt=2**32), "Seeds the augmentation and the first weights."] = 0,
 ) -> None:
     """Fit a part of SAM 2.1 to simulated first clicks, and write it to ``out`` as an ONNX file."""

@@ -15,8 +15,8 @@ PRETRAINED = "facebook/sam2.1-hiera-tiny"
 REVISION = "de431c4043854a71d8101e17995dfe596bf101a5"
 #: Each block's width, and the side of the windows in which it attends. A wider block halves the grid.
 BLOCKS = ((96, 8), (192, 8), (192, 4), (384, 4), (384, 12), (384, 12), (384, 12))
-#: The blocks that stay as they were published, and those before which the click joins.
-FROZEN, HINTED = 2, (2, 4)
+#: The blocks before which the click joins.
+HINTED = (2, 4)
 #: The bells around the click that those blocks are given, as shares of the view.
 SPREADS = (0.02, 0.05, 0.1, 0.2, 0.4)
 #: The decoder's width, its grid's side, and how many units it keeps of each dense layer's 2,048.
@@ -182,8 +182,7 @@ class Outliner(nn.Module):
         self.layers = nn.ModuleDict({"blocks": blocks, "decoder": Decoder()})
         self.hinting = nn.ModuleList(Nearness(sides[n], inputs[n]) for n in HINTED)
         self.enlarge = nn.Upsample((SIDE // 2,) * 2, mode="bilinear")
-        for frozen in (self.embedding, blocks[:FROZEN]):
-            frozen.requires_grad_(False)
+        self.embedding.requires_grad_(False)
 
     def forward(self, view: Tensor, click: Tensor) -> Tensor:
         grid = (self.embedding(view) + self.spread(self.overall)).permute(0, 2, 3, 1)

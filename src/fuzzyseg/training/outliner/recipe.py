@@ -16,7 +16,7 @@ from fuzzyseg.training.locator.graph import NIBBLE
 from fuzzyseg.training.outliner.lessons import FirstClicks
 from fuzzyseg.training.outliner.network import PRETRAINED, Outliner, pretrained
 
-_BATCH, _RATE = 8, 0.0025
+_BATCH, _RATE = 8, 0.00175
 #: The share of the steps that are taken with rounded weights, and of the rate in those.
 _ROUNDED, _ROUNDED_RATE = 0.25, 0.4
 
