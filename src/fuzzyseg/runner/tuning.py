@@ -25,7 +25,7 @@ def tune_process() -> None:
 
 
 def _skip_last_collection() -> None:
-    # Without it, a library that PyTorch loads fills the log with a list of leaks.
+    # PyTorch loads Triton, which needs that collection, or it fills the log with a list of leaks.
     if "torch" not in sys.modules:
         gc.freeze()
 
