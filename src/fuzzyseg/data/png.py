@@ -28,8 +28,7 @@ def encode_png(pixels: NDArray[np.uint8]) -> bytes:
     filtered[:, 0], filtered[0, 1:] = _UP, rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:], casting="unsafe")
     header = struct.pack(">IIBB3x", pixels.shape[1], len(pixels), 8, _GREY if pixels.ndim == 2 else _RGB)
-    chunks = (b"IHDR" + header, b"IDAT" + isal_zlib.compress(filtered.data, 2), b"IEND")
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", isal_zlib.crc32(chunk))
-        for chunk in chunks
-    )
+    parts = [b"\x89PNG\r\n\x1a\n"]
+    for kind, body in ((b"IHDR", header), (b"IDAT", isal_zlib.compress(filtered.data, 2)), (b"IEND", b"")):
+        parts += len(body).to_bytes(4), kind, body, isal_zlib.crc32(body, isal_zlib.crc32(kind)).to_bytes(4)
+    return b"".join(parts)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, Literal
 
 import cv2
@@ -79,6 +80,11 @@ def _whole(points: ArrayLike) -> NDArray[np.int32]:
     return np.rint(points).astype(np.int32)
 
 
+@cache
+def _tint(colour: Colour) -> NDArray[np.float64]:
+    return np.column_stack([np.eye(3) * (1 - OPACITY), np.multiply(colour, OPACITY)])
+
+
 def _paint(picture: Picture, region: Mask, colour: Colour, filled: bool, stroke: int) -> None:
     x, y, width, height = cv2.boundingRect(region.view(np.uint8))
     if width == 0:
@@ -86,10 +92,7 @@ def _paint(picture: Picture, region: Mask, colour: Colour, filled: bool, stroke:
     pixels = region[y : y + height, x : x + width].view(np.uint8)
     if filled:
         crop = picture[y : y + height, x : x + width]
-        tinted = cv2.transform(
-            crop, np.column_stack([np.eye(3) * (1 - OPACITY), np.multiply(colour, OPACITY)])
-        )
-        cv2.copyTo(tinted, pixels, crop)
+        cv2.copyTo(cv2.transform(crop, _tint(colour)), pixels, crop)
     outlines, _ = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y))
     cv2.drawContours(picture, outlines, -1, colour, stroke if filled else stroke + 1)
 

@@ -1,7 +1,11 @@
 """Where to look: the scanned area of an ultrasound picture, and the inside of the skull."""
 
+from dataclasses import dataclass, field
+from functools import lru_cache
+
 import cv2
 import numpy as np
+from xxhash import xxh3_128_intdigest
 
 from fuzzyseg.stages.fields import LEVELS, Box, Histogram, Image, Mask
 from fuzzyseg.stages.raster import (
@@ -14,6 +18,7 @@ from fuzzyseg.stages.raster import (
     paint,
     resize,
     shrink,
+    sum_rows,
     trace,
     window_around,
 )
@@ -34,7 +39,21 @@ def scanned_area(image: Image, region: Box | None = None) -> Mask:
     It is the convex hull of the main bodies of echoes, so that cysts and shadows belong to it. Nothing
     outside ``region``, the scanner's own statement of where the scan lies, is ever part of it.
     """
-    area = np.zeros(image.shape, bool)
+    image = np.ascontiguousarray(image)
+    return _area_of(_Picture(image, image.shape, xxh3_128_intdigest(image)), region and tuple(region)).copy()
+
+
+@dataclass(frozen=True)
+class _Picture:
+    image: Image = field(compare=False)
+    shape: tuple[int, ...]
+    checksum: int
+
+
+# The reader asks once or twice to find lettering, and then the first stage asks again.
+@lru_cache(maxsize=2)
+def _area_of(picture: _Picture, region: Box | None) -> Mask:
+    image, area = picture.image, np.zeros(picture.shape, bool)
     left, top, right, bottom = region or (0, 0, *image.shape[::-1])
     part, place, framed = image[top:bottom, left:right], area[top:bottom, left:right], None
     for _ in range(_MOST_SURROUNDS):
@@ -94,11 +113,11 @@ def _inside_light_surround(image: Image) -> Mask | None:
 def _banner_rows(image: Image) -> int:
     """The height of a title bar: one flat grey from side to side, with lettering, that ends at once."""
     rows = image[: len(image) // 4 + 1, :: max(image.shape[1] // _COARSE, 1)]
-    grey = np.sort(rows[0])[rows.shape[1] // 2]
-    if np.count_nonzero(rows[0] == grey) < 0.4 * rows.shape[1]:
+    first = sorted(rows[0].tobytes())
+    if first.count(grey := first[len(first) // 2]) < 0.4 * len(first):
         return 0
-    alike = cv2.inRange(rows, int(grey) - 1, int(grey) + 1)
-    flat = cv2.reduce(alike, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0] / (255 * rows.shape[1])
+    alike = cv2.inRange(rows, grey - 1, grey + 1)
+    flat = sum_rows(alike) / (255 * rows.shape[1])
     end = int((flat < 0.3).argmax())
     return end if end and flat[max(end - 3, 0) : end].max() > 0.85 else 0
 

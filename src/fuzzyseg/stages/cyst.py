@@ -8,6 +8,7 @@ import numpy as np
 from annotated_types import Interval
 
 from fuzzyseg.stages.assisted.picked import on_grid, picked_cluster
+from fuzzyseg.stages.borders import cores, without_specks
 from fuzzyseg.stages.fields import Floats, Image, Mask, Point, Table
 from fuzzyseg.stages.flow import without_vessels
 from fuzzyseg.stages.raster import (
@@ -17,7 +18,6 @@ from fuzzyseg.stages.raster import (
     paint,
     shrink,
     signed_distance,
-    trace,
     where_grey,
     window_around,
 )
@@ -85,30 +85,28 @@ def upper_centre(
     frame, mask = _frame(area), np.zeros(image.shape, bool)
     dark, area = shrink(dark[frame], _COARSE), shrink(area[frame], _COARSE)
     side = math.sqrt(np.count_nonzero(area))
-    specks = [speck for speck in trace(~dark, nested=True) if len(speck) < _SPECK * side]
-    thickness = depth_inside(dark | paint(specks, dark.shape))
+    thickness = np.ascontiguousarray(depth_inside(without_specks(np.ascontiguousarray(dark), _SPECK * side)))
     point = seed and on_grid(
         (seed[0] - frame[1].start, seed[1] - frame[0].start), mask[frame].shape, dark.shape
     )
-    from_rim = depth_inside(area)
+    from_rim = np.ascontiguousarray(depth_inside(area))
     accepted, refused = [], []
     for reach in (max(expansion * side, 0.5) * turn for turn in range(1, rounds + 1)):
-        if not (cores := thickness > reach).any():
+        points, facts = cores(thickness, reach, from_rim)
+        if not len(facts):
             break
-        for contour in trace(cores):
-            core = cv2.contourArea(contour)
+        for start, length, doubled, on_rim in facts[::-1].tolist():
+            core = doubled / 2
             # Steiner's formula gives the size before the expansion.
-            found = _Candidate(contour, reach, core + len(contour) * (reach + 0.5) + np.pi * reach**2)
-            if (
-                (0 if seed else smallest) <= found.size / side**2 <= largest
-                and np.count_nonzero(from_rim[contour[:, 1], contour[:, 0]] <= reach + 2)
-                <= rim * len(contour)
-                and core >= solidity * cv2.contourArea(cv2.convexHull(contour))
-            ):
-                accepted.append(found)
+            size = core + length * (reach + 0.5) + math.pi * reach**2
+            if not (0 if seed else smallest) <= size / side**2 <= largest:
+                continue
+            contour = points[start : start + length]
+            if on_rim <= rim * length and core >= solidity * cv2.contourArea(cv2.convexHull(contour)):
+                accepted.append(_Candidate(contour, reach, size))
                 cv2.fillPoly(thickness, [contour], 0)
-            elif found.size / side**2 <= largest:
-                refused.append(found)
+            elif seed:
+                refused.append(_Candidate(contour, reach, size))
 
     if point:
         # A region under the seed wins even if it failed a limit; the smallest has shed most of its shadow.
@@ -124,7 +122,8 @@ def upper_centre(
 
         def remoteness(found: _Candidate) -> float:
             # The offset keeps a speck that happens to lie on the centre from winning outright.
-            return (np.hypot(*(found.contour.mean(axis=0) - centre)) + 0.1 * side) / found.size**size_weight
+            middle = np.divide(cv2.sumElems(found.contour[:, None])[:2], len(found.contour))
+            return (math.dist(middle, centre) + 0.1 * side) / found.size**size_weight
 
         best = min(accepted, key=remoteness, default=None)
     if best is not None:

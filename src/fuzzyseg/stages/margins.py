@@ -5,7 +5,7 @@ import numpy as np
 
 from fuzzyseg.stages.area import is_drawn, rim_greys, scanned_area
 from fuzzyseg.stages.fields import Box, Image, Mask
-from fuzzyseg.stages.raster import count_greys
+from fuzzyseg.stages.raster import count_greys, sum_rows
 
 #: Grey levels from the surround at which a mark can be read.
 _VISIBLE = 24
@@ -106,21 +106,22 @@ def _lettering(
     adjoining = within(beside)
     if (large := boxes[:, 2:4].min(axis=1) > tallest)[1:].any():
         adjoining |= large & within(cv2.dilate(body, square, iterations=3))
-    for piece in np.flatnonzero(adjoining):
+    kept |= adjoining & (boxes[:, cv2.CC_STAT_AREA] < side**2)
+    for piece in np.flatnonzero(adjoining & ~kept):
         # Ink and panels are flat; scalp is not, even where it stands clear of the brain.
-        kept[piece] |= boxes[piece, cv2.CC_STAT_AREA] < side**2 or not is_drawn(contrast, pieces == piece)
+        kept[piece] = not is_drawn(contrast, pieces == piece)
     kept[0] = False
-    spared = kept[pieces]
+    spared = kept.take(pieces)
     rest = ink & ~spared
     peak = cv2.minMaxLoc(contrast, rest)[1]
     among_tissue = only_rows or peak < _BRIGHT or np.count_nonzero(spared) > cv2.countNonZero(rest)
-    if among_tissue and not _holds_a_row(rest & (contrast > 0.6 * peak), tallest):
+    if among_tissue and not _holds_a_row(rest & (contrast > int(0.6 * peak)), tallest):
         return np.zeros(ink.shape, bool)
     return (cv2.dilate(rest, square) & ~beside | rest).view(bool) & ~spared
 
 
 def _holds_a_row(strokes: Image, tallest: float) -> bool:
     """A line through letters crosses many thin strokes; one through an ear, a streak of echo or a disc does not."""
-    crossings = np.count_nonzero(strokes[:, 1:] > strokes[:, :-1], axis=1)
-    lettered = (crossings >= 4) & (strokes.sum(axis=1) <= crossings * tallest / 4)
+    crossings, inked = sum_rows((strokes[:, 1:] > strokes[:, :-1]).view(np.uint8)), sum_rows(strokes)
+    lettered = (crossings >= 4) & (inked <= crossings * tallest / 4)
     return bool((lettered[2:] & lettered[1:-1] & lettered[:-2]).any())

@@ -26,6 +26,11 @@ def count_greys(image: Image, area: Mask | None = None) -> Histogram:
     return counts
 
 
+def sum_rows(values: Image) -> NDArray[np.int32]:
+    """Several times quicker than NumPy, which widens each byte first."""
+    return cv2.reduce(values, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
+
+
 def where_grey(image: Image, chosen: Mask) -> Mask:
     """The pixels whose grey level is chosen. A cluster is nearly always one run of greys, which is quicker to find."""
     greys = chosen.nonzero()[0].tolist()

@@ -12,14 +12,14 @@ from fuzzyseg.stages.raster import Contour, blur, count_greys, paint, shrink, tr
 
 def monotone_spline(knots: Floats, positions: Floats) -> Floats:
     """Interpolate rows given at 0, 1, 2, ... without overshoot (Fritsch and Butland's slopes, level ends)."""
-    steps = np.diff(knots, axis=0)
-    slopes = np.zeros_like(knots)
+    steps, slopes = knots[1:] - knots[:-1], np.zeros_like(knots)
     product = steps[:-1] * steps[1:]
     np.divide(2 * product, steps[:-1] + steps[1:], out=slopes[1:-1], where=product > 0)
-    piece = np.clip(positions.astype(int), 0, len(steps) - 1)
+    piece = np.minimum(positions.astype(int), len(steps) - 1)
     t = (positions - piece).astype(knots.dtype).reshape(-1, *[1] * (knots.ndim - 1))
-    rise = t * t * (3 - 2 * t) * steps[piece]
-    return knots[piece] + rise + t * (1 - t) * ((1 - t) * slopes[piece] - t * slopes[piece + 1])
+    base, step, before, after = (one.take(piece, axis=0) for one in (knots, steps, slopes, slopes[1:]))
+    rest = 1 - t
+    return base + t * t * (3 - 2 * t) * step + t * rest * (rest * before - t * after)
 
 
 class Smoothed(NamedTuple):
@@ -65,8 +65,7 @@ def _through_knots(contour: Contour, knots: int) -> Contour:
     # A knot before the start and two past the end close the curve smoothly.
     points = contour[np.arange(-1, knots + 2) % knots * len(contour) // knots].astype(float)
     positions = 1 + np.arange(len(contour)) * knots / len(contour)
-    curve = [monotone_spline(coordinate, positions) for coordinate in points.T]
-    return np.rint(np.stack(curve, axis=1)).astype(np.int32)
+    return np.rint(monotone_spline(points, positions)).astype(np.int32)
 
 
 def bright_line(image: Image, area: Mask, knots: int = 9) -> Floats:
