@@ -128,10 +128,11 @@ def heads(data, scratch):
     runs = [timed("segment", path, "--out", scratch / "found") for _ in range(3)]
     yield f"`segment`, a head of {'×'.join(map(str, voxels.shape))} voxels of 1 mm", *sorted(runs)[1]
     yield "the workflow, that head", *fresh_run(scratch / "one", "brain-auto")
+    # Both sets copy the same heads, as one that the model has not seen also loads the check of its kind.
     for count in (20, 200):
         (folder := scratch / f"heads-{count}").mkdir()
         for number in range(count):
-            shutil.copy(sources[number % len(sources)], folder / f"{number}.nii.gz")
+            shutil.copy(sources[number % 20 * len(sources) // 20], folder / f"{number}.nii.gz")
         yield f"the workflow, {count} heads of 2 mm", *fresh_run(folder, "brain-auto")
 
 

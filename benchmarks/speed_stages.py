@@ -1,8 +1,10 @@
 """Stages, readers and presets in one process, on one core."""
 
+import os
 import statistics
 import time
 from functools import partial
+from itertools import product
 
 import cv2
 import h5py
@@ -279,9 +281,9 @@ def measures(data, _):
 
 
 def clicks(data, _):
-    yield "a click in `fuzzyseg.segment`, ms", "the first", "each further one"
-    for preset, name in (("cyst-auto", "mmotu"), ("brain-auto", "cheng")):
-        times = []
+    yield "a click in `fuzzyseg.segment`, ms", "cores", "the first", "each further one"
+    for (preset, name), cores in product((("cyst-auto", "mmotu"), ("brain-auto", "cheng")), "21"):
+        os.environ["OMP_NUM_THREADS"], times = cores, []
         for image, mask in real_cases(data, name, 512, 12):
             points, exam = (
                 np.random.default_rng(0).permutation(np.argwhere(mask))[:4, ::-1],
@@ -292,7 +294,7 @@ def clicks(data, _):
                 fuzzyseg.segment(exam, preset, seed=points[:count])
                 ends.append(time.perf_counter())
             times.append(1000 * np.diff(ends))
-        yield f"`{preset}`", float(np.median(np.array(times)[:, 0])), float(np.median(np.array(times)[:, 1:]))
+        yield f"`{preset}`", cores, *(float(np.median(part)) for part in np.hsplit(np.array(times), [1]))
 
 
 def readers(data, scratch):

@@ -1,3 +1,4 @@
+import os
 from importlib.resources import files
 
 import cv2
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import fft, ndimage
+from workbench import command, save, scan
 
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.listing.datasets import list_entries
@@ -177,3 +179,13 @@ def test_real_images_that_were_fitted_on_are_recognised(real_data, dataset, mode
             continue  # These are kept back for scoring.
         for case in read_cases(entry):
             assert locate(as_jpeg(case.image), model=model).seen == seen
+
+
+def test_the_networks_library_starts_no_telemetry(tmp_path):
+    """With telemetry, it first stores an identifier and a queue of events in the user's cache."""
+    save(tmp_path / "scan.png", scan(0)[0])
+    # It would hold back of itself where it sees the variables of a CI service.
+    bare = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    ran = command("segment", "scan.png", "--method", "edges-auto", cwd=tmp_path, env=bare)
+    assert ran.returncode == 0, ran.stderr
+    assert not list(tmp_path.rglob("*onnxruntime*"))

@@ -12,6 +12,7 @@ rule locate:
         pipeline.group
     conda:
         "../envs/fuzzyseg.yaml"
+    threads: pipeline.network_threads
     resources:
         mem_mb=pipeline.memory_mb,
         runtime=pipeline.minutes,

@@ -87,6 +87,9 @@ class Pipeline:
     def priority(self, wildcards: Any) -> int:
         return resources.priority(*self._job(wildcards))
 
+    def network_threads(self, wildcards: Any) -> int:
+        return resources.network_threads(self.plan)
+
     def group(self, wildcards: Any) -> str:
         return self.plan.groups[wildcards.key]
 

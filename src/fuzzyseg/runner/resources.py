@@ -1,8 +1,9 @@
 """What each job asks of a cluster, and which jobs go first."""
 
 from fuzzyseg.experiment.plan.nodes import Node, Score
-from fuzzyseg.experiment.plan.specs import Shard, TrainingPlan
+from fuzzyseg.experiment.plan.specs import Plan, Shard, TrainingPlan
 from fuzzyseg.experiment.registry import ALGORITHMS
+from fuzzyseg.stages.learned.onnx_model import MOST_THREADS
 
 _ORDER = ("load", *ALGORITHMS, "predictions", "score", "overlay", "pictures")
 #: So many shards of each dataset are left for the end of a run.
@@ -16,6 +17,11 @@ def priority(node: Node, shard: Shard) -> int:
     side by side instead, so that all cores end together."""
     place = 1 + _ORDER.index(node.rule)
     return -place if shard.bucket < _LAST_SHARDS and node.rule != "pictures" else place
+
+
+def network_threads(plan: Plan) -> int:
+    """Shards side by side use the cores best, but a run of one volume has only one."""
+    return max(MOST_THREADS // len(plan.shards), 1)
 
 
 def memory_mb(shard: Shard, attempt: int) -> int:

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from functools import cache
+from typing import Any
 
 #: For a process that shares the cores with others. It takes effect on libraries that are imported later.
 ONE_THREAD = dict.fromkeys(
@@ -33,11 +34,23 @@ def _skip_last_collection() -> None:
 def tune_job(threads: int | None = None) -> None:
     """For a process that works on images. Snakemake says in the environment how many threads a job has."""
     tune_process()
+    if threads:
+        os.environ["OMP_NUM_THREADS"] = str(threads)
     if "cv2" in sys.modules:
-        sys.modules["cv2"].setNumThreads(threads or int(os.environ.get("OMP_NUM_THREADS", "1")))
-    if "CS_GNU_LIBC_VERSION" in os.confstr_names:
-        import ctypes
-
+        sys.modules["cv2"].setNumThreads(int(os.environ.get("OMP_NUM_THREADS", "1")))
+    if glibc := _glibc():
         # Keep freed memory: asking the system again for each array doubles the time of training.
-        for option, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1)):
-            ctypes.CDLL(None).mallopt(option, value)
+        glibc.mallopt(_M_MMAP_MAX, 0)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def return_freed_memory() -> None:
+    """Before work on tables. Python's small objects cannot use the room that arrays have left."""
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+def _glibc() -> Any:
+    import ctypes
+
+    return ctypes.CDLL(None) if "CS_GNU_LIBC_VERSION" in os.confstr_names else None

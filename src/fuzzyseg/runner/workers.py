@@ -38,22 +38,18 @@ def _start(*to_import: str) -> subprocess.Popen[bytes]:
 def run(module: str, argument: str, log: str, threads: int = 1, talks: bool = False) -> int:
     """Do what ``python -m MODULE ARGUMENT >LOG 2>&1`` does, and give its status. If it ``talks``, it may print."""
     os.makedirs(os.path.dirname(log), exist_ok=True)
-    if threads > 1 or talks:  # Libraries fix their threads when they are imported.
+    limits = dict.fromkeys(ONE_THREAD, str(threads))
+    if talks:  # That is a training, and PyTorch fixes its threads when it is imported.
         with open(log, "wb") as file:
-            command, limits = (
-                [sys.executable, "-P", "-m", module, argument],
-                dict.fromkeys(ONE_THREAD, str(threads)),
-            )
-            return subprocess.call(
-                command, stdout=None if talks else file, stderr=file, env=os.environ | limits
-            )
+            command = [sys.executable, "-P", "-m", module, argument]
+            return subprocess.call(command, stderr=file, env=os.environ | limits)
     try:
         worker = _idle.popleft() if module in _LAST_JOBS else _idle.pop()
     except IndexError:
         worker = _start()
     assert worker.stdin and worker.stdout
     with suppress(BrokenPipeError):
-        worker.stdin.write(json.dumps([os.getcwd(), log, module, argument]).encode() + b"\n")
+        worker.stdin.write(json.dumps([os.getcwd(), log, limits, module, argument]).encode() + b"\n")
     if not worker.stdout.read(1):
         worker.communicate()
         return worker.returncode or 1
@@ -82,8 +78,9 @@ def _serve() -> None:
         if not select.select([sys.stdin], [], [], 0)[0]:
             runpy.run_module(module)
     for line in sys.stdin:
-        folder, log, *sys.argv = json.loads(line)
+        folder, log, limits, *sys.argv = json.loads(line)
         os.chdir(folder)
+        os.environ.update(limits)
         with open(log, "wb") as file:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(file.fileno(), stream.fileno())

@@ -70,7 +70,9 @@ def _contours(mask: Mask, nested: bool) -> tuple[Contour, list[int]]:
             row[x] = given[x]
             marked |= given[x]
         used[y + 1] = marked
-    for y in np.flatnonzero(used):
+    for y in range(1, height + 1):
+        if not used[y]:
+            continue
         row, before, enclosed = marks[y], np.uint8(0), False
         for x in range(1, width + 2):
             if row[x] == before:

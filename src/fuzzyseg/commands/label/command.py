@@ -6,8 +6,6 @@ import shlex
 import sys
 from pathlib import Path
 
-import cv2
-
 from fuzzyseg.commands.label.folder import LabelFolder
 from fuzzyseg.commands.label.session import Session, choose_method
 from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
@@ -27,7 +25,6 @@ def main(
         entries = entries_from_paths([scans], skipped=skipped)
     if skipped:
         print(skipped.summary())
-    os.environ.setdefault("OMP_NUM_THREADS", str(min(cv2.getNumberOfCPUs(), 4)))
     folder = LabelFolder(out, chosen := choose_method(entries, method, model))
     if verdicts:
         from fuzzyseg.commands.label.reviewed import take_reviewed

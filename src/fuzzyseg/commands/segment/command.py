@@ -26,6 +26,7 @@ from fuzzyseg.experiment.exams import in_words
 from fuzzyseg.experiment.isolation import Crash, Isolated, map_in
 from fuzzyseg.runner.tuning import tune_job
 from fuzzyseg.stages.assisted.marks import marks_of
+from fuzzyseg.stages.learned.onnx_model import MOST_THREADS
 from fuzzyseg.storage.ledger import publishing, take_notices
 
 
@@ -124,7 +125,7 @@ def _results(
     # Unlike the system's count, OpenCV's heeds what a cluster or a container allows.
     cores = max(cores or cv2.getNumberOfCPUs(), 1)
     tune_job(1)
-    prepare = partial(tune_job, max(cores // len(entries), 1))
+    prepare = partial(tune_job, min(max(cores // len(entries), 1), MOST_THREADS))
     results = map_in([Isolated(function, prepare, copy=not own_stage) for _ in range(cores)], entries)
     if len(entries) == 1:
         return results

@@ -12,7 +12,7 @@ from typing import Any
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.plan.specs import PLAN, Plan, Shard
-from fuzzyseg.runner.tuning import tune_job
+from fuzzyseg.runner.tuning import return_freed_memory, tune_job
 from fuzzyseg.storage.atomic import write_text
 from fuzzyseg.storage.layout import Results
 
@@ -49,6 +49,7 @@ def on_shard(job: Callable[[Results, Any, Shard], None]) -> None:
 def on_publication(job: Callable[[Results, Plan, str], None]) -> None:
     """Run a job that writes the visible results of one name, and then note their key in its stamp."""
     with started(3) as (results, stamp):
+        return_freed_memory()
         plan = read_plan(results)
         # The results are about to stop being what the stamp says.
         stamp.unlink(missing_ok=True)
