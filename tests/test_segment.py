@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sample_files import save_dicom
-from workbench import run_here, save, scan, study, table
+from workbench import command, run_here, save, scan, study, table
 
 import fuzzyseg
 from fuzzyseg.cli import main
@@ -178,3 +178,13 @@ def test_init_writes_a_config_that_runs_and_overwrites_nothing(tmp_path):
 def test_python_callers_get_the_same_refusals(arguments, message):
     with pytest.raises(InputError, match=message):
         fuzzyseg.segment(scan()[0], **{"method": "cyst-fcm"} | arguments)
+
+
+def test_a_mask_that_an_own_stage_took_from_pillow_is_written_white(tmp_path):
+    save(tmp_path / "scan.png", scan(0)[0])
+    (tmp_path / "mine.py").write_text(
+        "import numpy, PIL.Image\ndef same(mask):\n    return numpy.asarray(PIL.Image.fromarray(mask))"
+    )
+    options = ("--method", "cyst-fcm", "--set", "refine=mine.py:same", "--out", "found")
+    assert command("segment", "scan.png", *options, cwd=tmp_path).returncode == 0
+    assert np.unique(cv2.imread(str(tmp_path / "found/masks/scan.png"))).tolist() == [0, 255]

@@ -10,20 +10,22 @@ from fuzzyseg.stages.compiled import kernel
 from fuzzyseg.stages.fields import Floats, Mask
 from fuzzyseg.stages.raster import window_around
 
+Whole = NDArray[np.int32]
+
 #: Partners within so many of the finest steps are looked up directly.
 _NEAR = 6
 #: Up to so many pairs of points, as in most pictures, trying them all is the quickest way.
-_FEW_PAIRS = 1_000_000
+_FEW_PAIRS = 4_000_000
 #: Between the slices of a picture, which has but one.
 _OUT_OF_REACH = 1e9
 
 
-def border_points(mask: Mask) -> NDArray[np.int32]:
+def border_points(mask: Mask) -> Whole:
     """The indices of the mask's pixels that share a side with the background or the image's edge, in order."""
     volume = mask.reshape(-1, *mask.shape[-2:])
     used = np.flatnonzero(volume.any(axis=(1, 2))) if mask.ndim == 3 else [0]
     slices = slice(used[0], used[-1] + 1) if len(used) else slice(0, 1)
-    box = slices, *window_around(volume[slices].max(axis=0))
+    box = slices, *window_around(volume[slices].max(axis=0) if mask.ndim == 3 else mask)
     part = volume[box]
     framed = np.zeros(np.add(part.shape, 2), np.uint8)
     framed[1:-1, 1:-1, 1:-1] = part
@@ -33,7 +35,7 @@ def border_points(mask: Mask) -> NDArray[np.int32]:
 
 
 @kernel
-def _list_border(framed: NDArray[np.uint8], deep: int, points: NDArray[np.int32]) -> int:
+def _list_border(framed: NDArray[np.uint8], deep: int, points: Whole) -> int:
     count, edge = 0, np.empty(framed.shape[2] - 2, np.uint8)
     for z in range(1, framed.shape[0] - 1):
         for y in range(1, framed.shape[1] - 1):
@@ -50,12 +52,12 @@ def _list_border(framed: NDArray[np.uint8], deep: int, points: NDArray[np.int32]
     return count
 
 
-def distances_to(target: NDArray[np.int32], points: NDArray[np.int32], spacing: Sequence[float]) -> Floats:
+def distances_to(target: Whole, points: Whole, spacing: Sequence[float]) -> Floats:
     """From each point to the nearest of the target, whose points are in reading order. ``spacing`` is by axis."""
     deep, high, wide = map(float, (_OUT_OF_REACH, *spacing)[-3:])
-    if target.shape[1] == 2 and len(target) * len(points) <= _FEW_PAIRS:
-        rows, columns = points.T.astype(float, order="C")
-        return _try_all(target, rows, columns, high, wide)
+    few = target.shape[1] == 2 and high == wide and len(target) * len(points) <= _FEW_PAIRS
+    if few and max(target.max(), points.max()) < 2**15:
+        return _try_all(*target.T.copy(), *points.T.copy()) * wide
     target, points = (
         np.column_stack([np.zeros((len(one), 3 - one.shape[1]), np.int32), one]) for one in (target, points)
     )
@@ -66,14 +68,16 @@ def distances_to(target: NDArray[np.int32], points: NDArray[np.int32], spacing: 
 
 
 @kernel
-def _try_all(target: NDArray[np.int32], rows: Floats, columns: Floats, high: float, wide: float) -> Floats:
-    best = np.full(len(rows), np.inf)
-    for other in range(len(target)):
-        y, x = target[other, 0], target[other, 1]
-        for number in range(len(best)):
-            own = ((rows[number] - y) * high) ** 2 + ((columns[number] - x) * wide) ** 2
-            best[number] = own if own < best[number] else best[number]
-    return np.sqrt(best)
+def _try_all(ys: Whole, xs: Whole, rows: Whole, columns: Whole) -> Floats:
+    """In square pixels. With 32 bits for each number, a processor tries eight or more at once."""
+    distances = np.empty(len(rows))
+    for number in range(len(rows)):
+        best = np.int32(2**31 - 1)
+        for other in range(len(ys)):
+            down, across = np.int32(ys[other] - rows[number]), np.int32(xs[other] - columns[number])
+            best = min(best, np.int32(down * down + across * across))
+        distances[number] = np.sqrt(best)
+    return distances
 
 
 @lru_cache(maxsize=8)
@@ -86,9 +90,7 @@ def _steps(*spacing: float) -> tuple[NDArray[np.int64], Floats]:
 
 
 @kernel
-def _look_around(
-    target: NDArray[np.int32], points: NDArray[np.int32], steps: NDArray[np.int64], lengths: Floats
-) -> Floats:
+def _look_around(target: Whole, points: Whole, steps: NDArray[np.int64], lengths: Floats) -> Floats:
     """Most points have their partner close by. The others get -1."""
     first, size = np.empty(3, np.int64), np.empty(3, np.int64)
     for axis in range(3):
@@ -116,8 +118,8 @@ def _look_around(
 
 @kernel
 def _search(
-    target: NDArray[np.int32],
-    points: NDArray[np.int32],
+    target: Whole,
+    points: Whole,
     deep: float,
     high: float,
     wide: float,

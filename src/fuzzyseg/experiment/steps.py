@@ -80,8 +80,9 @@ def apply(step: Step, fields: Mapping[str, Any]) -> Fields:
         return by_view(lambda view: apply(step, view), fields)
     seed, marks = _help_for(step, fields)
     written = _call(step, {name: fields[name] for name in step.reads})
-    if "mask" in written:
-        written["mask"] = np.asarray(written["mask"]).astype(bool, copy=False)
+    if "mask" in written and step.is_users:
+        # Even a mask of truth values needs this: Pillow's hold the byte 255.
+        written["mask"] = np.asarray(written["mask"]) != 0
     for name in written.keys() & {"image", "area", "mask"}:
         if np.shape(written[name]) != tuple(fields["shape"]):
             raise ValueError(
