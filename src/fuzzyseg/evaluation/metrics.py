@@ -42,11 +42,11 @@ def surface_measures(
     ``surface_dice`` the share of them within ``tolerance``. A missed lesion lies the image's diagonal away, and an
     empty reference gives NaN.
     """
-    if not reference.any():
-        return dict.fromkeys(SURFACE_MEASURES, math.nan)
-    if not found.any():
-        return dict.fromkeys(SURFACE_MEASURES, diagonal(found.shape, spacing)) | {"surface_dice": 0.0}
     ours, theirs, scale = border_points(found), border_points(reference), spacing or [1] * found.ndim
+    if not len(theirs):
+        return dict.fromkeys(SURFACE_MEASURES, math.nan)
+    if not len(ours):
+        return dict.fromkeys(SURFACE_MEASURES, diagonal(found.shape, spacing)) | {"surface_dice": 0.0}
     directed = distances_to(theirs, ours, scale), distances_to(ours, theirs, scale)
     distances = np.concatenate(directed)
     return {
