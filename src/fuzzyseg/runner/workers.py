@@ -13,19 +13,22 @@ import subprocess
 import sys
 from collections import deque
 from contextlib import ExitStack, suppress
+from importlib import import_module
 
 from fuzzyseg.runner.tuning import ONE_THREAD, tune_process
 
 #: There are as many as jobs have run at once. Each ends when its input does, and so with this process.
 _idle: deque[subprocess.Popen[bytes]] = deque()
-#: A run ends with these jobs, one after the other. The first worker keeps the left of the queue, and is theirs.
-_LAST_JOBS = ("fuzzyseg.runner.jobs.tables", "fuzzyseg.runner.jobs.report")
+#: The first worker imports these ahead, keeps the left of the queue, and takes any job that finds it idle.
+_AHEAD = tuple(f"fuzzyseg.runner.jobs.{job}" for job in ("load", "run_stage", "tables", "report"))
+#: These run beside the jobs that others wait for, so they leave that worker alone if there is another.
+_ASIDE = ("tidy", "pictures", "packs", "masks")
 
 
-def start_early() -> None:
-    """Have a worker import the libraries while Snakemake plans."""
+def start_early(count: int) -> None:
+    """Have up to two workers import the libraries while Snakemake is loaded and plans."""
     if not _idle:
-        _idle.append(_start(*_LAST_JOBS))
+        _idle.extend(_start(*modules) for modules in [(*_AHEAD, "scipy.special"), _AHEAD[:1]][:count])
 
 
 def _start(*to_import: str) -> subprocess.Popen[bytes]:
@@ -44,7 +47,7 @@ def run(module: str, argument: str, log: str, threads: int = 1, talks: bool = Fa
             command = [sys.executable, "-P", "-m", module, argument]
             return subprocess.call(command, stderr=file, env=os.environ | limits)
     try:
-        worker = _idle.popleft() if module in _LAST_JOBS else _idle.pop()
+        worker = _idle.pop() if module.endswith(_ASIDE) else _idle.popleft()
     except IndexError:
         worker = _start()
     assert worker.stdin and worker.stdout
@@ -53,7 +56,7 @@ def run(module: str, argument: str, log: str, threads: int = 1, talks: bool = Fa
     if not worker.stdout.read(1):
         worker.communicate()
         return worker.returncode or 1
-    (_idle.appendleft if _LAST_JOBS[0] in str(worker.args) else _idle.append)(worker)
+    (_idle.appendleft if _AHEAD[-1] in str(worker.args) else _idle.append)(worker)
     return 0
 
 
@@ -76,7 +79,7 @@ def _serve() -> None:
 
     for module in sys.argv[1:]:
         if not select.select([sys.stdin], [], [], 0)[0]:
-            runpy.run_module(module)
+            (runpy.run_module if module in _AHEAD else import_module)(module)
     for line in sys.stdin:
         folder, log, limits, *sys.argv = json.loads(line)
         os.chdir(folder)

@@ -5,9 +5,10 @@ import hashlib
 import importlib.util
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from fuzzyseg.storage.cache import content_hash, remembered
 
@@ -43,7 +44,7 @@ def code_key(target: str) -> str:
     while waiting:
         if (path := waiting.pop()) not in found and path != _REGISTRY:
             found[path], imports = _outline(path, path.read_bytes())
-            waiting += _files_of(imports, path, root, package)
+            waiting += _imported(tuple(map(tuple, imports)), path, root, package)
     return digest(function, sorted(found.values()))
 
 
@@ -79,7 +80,13 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
             yield from _statements(statement)
 
 
-def _files_of(imports: list[tuple[int, str]], importer: Path, root: Path, package: str) -> Iterator[Path]:
+@cache
+def _imported(imports: tuple[Any, ...], importer: Path, root: Path, package: str) -> set[Path]:
+    """Most stages import the same modules, and each is looked for on disk."""
+    return set(_files_of(imports, importer, root, package))
+
+
+def _files_of(imports: Iterable[tuple[int, str]], importer: Path, root: Path, package: str) -> Iterator[Path]:
     for level, name in imports:
         parts = [part for part in name.split(".") if part]
         if level or not package or parts[0] == package:
