@@ -151,11 +151,14 @@ def sizes(data, scratch):
         folder = cohort(data, scratch, count, side)
         options = ("--method", "cyst-fcm", "--out", scratch / f"found-{side}")
         one = sorted(timed("segment", folder / "0.png", *options)[0] for _ in range(4))[1]
-        many, whole = timed("segment", folder, *options)[0], fresh_run(folder, "cyst-fcm")[0]
-        images, both = (
-            median(decoding_seconds(folder, masks=masks) for _ in range(3)) for masks in (False, True)
-        )
-        yield f"{side}²", one, f"{count:,}", many, many / images, whole, whole / both
+        rounds = []
+        for _ in range(ROUNDS):
+            shutil.rmtree(options[-1])
+            os.sync()
+            many, images = timed("segment", folder, *options)[0], decoding_seconds(folder, masks=False)
+            whole = fresh_run(folder, "cyst-fcm")[0]
+            rounds.append((many, many / images, whole, whole / decoding_seconds(folder)))
+        yield f"{side}²", one, f"{count:,}", *map(median, zip(*rounds, strict=True))
 
 
 def workflow(data, scratch):

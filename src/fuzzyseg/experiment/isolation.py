@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
@@ -33,19 +34,19 @@ class Isolated[Item, Result]:
         self.send(item)
         return self.receive()
 
-    def send(self, item: Item) -> Connection:
+    def send(self, item: Item) -> None:
         if self._process is None:
             context: Any = multiprocessing.get_context("fork" if self._arguments[2] else "spawn")
-            self._pipe, theirs = context.Pipe()
+            self.pipe, theirs = context.Pipe()
             self._process = context.Process(target=_serve, args=(theirs, *self._arguments))
             self._process.start()
             theirs.close()
-        self._pipe.send(item)
-        return self._pipe
+        with suppress(ConnectionError):  # It has crashed, as `receive` will say.
+            self.pipe.send(item)
 
     def receive(self) -> Result:
         try:
-            failed, result = self._pipe.recv()
+            failed, result = self.pipe.recv()
         except EOFError, ConnectionError:
             if (status := self.close()) == -signal.SIGKILL:
                 raise OSError("a process was killed, perhaps for lack of memory; try fewer --cores") from None
@@ -59,35 +60,41 @@ class Isolated[Item, Result]:
         if (process := self._process) is None:
             return 0
         self._process = None
-        self._pipe.close()
+        self.pipe.close()
         process.join()
         return process.exitcode
 
 
 def map_in[Item, Result](
-    processes: Sequence[Isolated[Item, Result]], items: Sequence[Item]
+    processes: Sequence[Isolated[Item, Result]], items: Sequence[Item], small: bool = False
 ) -> Iterator[Result | Crash]:
-    """Give each item's result in order, with few of them waiting."""
-    idle, started, wanted = list(processes), 0, 0
-    busy: dict[Any, tuple[Isolated[Item, Result], int]] = {}
-    ready: dict[int, Result | Crash] = {}
+    """Give each item's result in order, with few of them waiting.
+
+    Where the items are so ``small`` that a pipe holds them, a process gets its next before it asks.
+    """
+    waiting, ready = deque(range(len(items))), dict[int, Result | Crash]()
+    held = {process: deque[int]() for process in processes}
     try:
-        while wanted < len(items):
-            while idle and started < min(len(items), wanted + 4 * len(processes)):
-                process = idle.pop()
-                busy[process.send(items[started])] = process, started
-                started += 1
-            if wanted in ready:
-                yield ready.pop(wanted)
-                wanted += 1
-                continue
-            for pipe in wait(busy):
-                process, number = busy.pop(pipe)
-                try:
-                    ready[number] = process.receive()
-                except Crash as crash:
-                    ready[number] = crash
-                idle.append(process)
+        for wanted in range(len(items)):
+            while True:
+                while waiting and waiting[0] < wanted + 4 * len(processes):
+                    process = min(processes, key=lambda one: len(held[one]))
+                    # The last items go to whoever is free first.
+                    if len(held[process]) > (small and len(waiting) > 2 * len(processes)):
+                        break
+                    held[process].append(waiting.popleft())
+                    process.send(items[held[process][-1]])
+                if wanted in ready:
+                    break
+                busy: dict[Any, Isolated[Item, Result]] = {one.pipe: one for one in processes if held[one]}
+                for process in map(busy.__getitem__, wait(busy)):
+                    number = held[process].popleft()
+                    try:
+                        ready[number] = process.receive()
+                    except Crash as crash:
+                        ready[number], waiting = crash, deque(sorted([*held[process], *waiting]))
+                        held[process].clear()
+            yield ready.pop(wanted)
     finally:
         for process in processes:
             process.close()

@@ -126,7 +126,10 @@ def _results(
     cores = max(cores or cv2.getNumberOfCPUs(), 1)
     tune_job(1)
     prepare = partial(tune_job, min(max(cores // len(entries), 1), MOST_THREADS))
-    results = map_in([Isolated(function, prepare, copy=not own_stage) for _ in range(cores)], entries)
+    processes = [Isolated(function, prepare, copy=not own_stage) for _ in range(cores)]
+    results = map_in(
+        processes, entries, small=all(len(entry.files + entry.sequence_files) < 9 for entry in entries)
+    )
     if len(entries) == 1:
         return results
     from tqdm import tqdm
