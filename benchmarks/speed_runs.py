@@ -213,7 +213,7 @@ def scale(data, scratch):
 
 
 def sweeps(data, scratch):
-    """Under `tests/with-slurm.sh`, also the time until Slurm has the first submission."""
+    """With the `slurm` extra and under `tests/with-slurm.sh`, also the time until Slurm has the first submission."""
     has_slurm = (
         shutil.which("sinfo") and not subprocess.run(["sinfo"], capture_output=True, check=False).returncode
     )
