@@ -39,7 +39,7 @@ def scanned_area(image: Image, region: Box | None = None) -> Mask:
     It is the convex hull of the main bodies of echoes, so that cysts and shadows belong to it. Nothing
     outside ``region``, the scanner's own statement of where the scan lies, is ever part of it.
     """
-    image = np.ascontiguousarray(image)
+    image = image.copy()  # A remembered frame would keep its whole loop in memory.
     return _area_of(_Picture(image, image.shape, xxh3_128_intdigest(image)), region and tuple(region)).copy()
 
 

@@ -1,6 +1,6 @@
 """Sort a picture's regions by their outer contours, which are followed in 8 directions (Suzuki and Abe, 1985).
 
-A thresholded scan has dozens of regions. Judging them in compiled code takes a third of the time of listing them.
+A thresholded scan has dozens of regions. Judging them in compiled code spares making an array for each.
 """
 
 import numpy as np
