@@ -85,7 +85,7 @@ def upper_centre(
     frame, mask = _frame(area), np.zeros(image.shape, bool)
     dark, area = shrink(dark[frame], _COARSE), shrink(area[frame], _COARSE)
     side = math.sqrt(np.count_nonzero(area))
-    thickness = np.ascontiguousarray(depth_inside(without_specks(np.ascontiguousarray(dark), _SPECK * side)))
+    thickness = np.ascontiguousarray(depth_inside(without_specks(dark, _SPECK * side)))
     point = seed and on_grid(
         (seed[0] - frame[1].start, seed[1] - frame[0].start), mask[frame].shape, dark.shape
     )
