@@ -1,11 +1,13 @@
 import json
 import warnings
+from typing import NamedTuple
 
 import cv2
 import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sample_files import save_dicom
 from workbench import command, run_here, save, scan, study, table
 
@@ -188,3 +190,19 @@ def test_a_mask_that_an_own_stage_took_from_pillow_is_written_white(tmp_path):
     options = ("--method", "cyst-fcm", "--set", "refine=mine.py:same", "--out", "found")
     assert command("segment", "scan.png", *options, cwd=tmp_path).returncode == 0
     assert np.unique(cv2.imread(str(tmp_path / "found/masks/scan.png"))).tolist() == [0, 255]
+
+
+def test_an_area_that_an_own_stage_took_from_pillow_is_searched():
+    class Prepared(NamedTuple):
+        area: np.ndarray
+
+    image = cv2.resize(scan(0)[0], None, fx=4, fy=4)
+    area = np.broadcast_to(np.arange(image.shape[1]) > 9, image.shape).copy()
+
+    def found(given):
+        def preprocess(image) -> Prepared:
+            return Prepared(given)
+
+        return fuzzyseg.segment(image, "cyst-fcm", preprocess=preprocess).mask
+
+    assert found(area).any() and np.array_equal(found(np.asarray(Image.fromarray(area))), found(area))

@@ -80,9 +80,6 @@ def apply(step: Step, fields: Mapping[str, Any]) -> Fields:
         return by_view(lambda view: apply(step, view), fields)
     seed, marks = _help_for(step, fields)
     written = _call(step, {name: fields[name] for name in step.reads})
-    if "mask" in written and step.is_users:
-        # Even a mask of truth values needs this: Pillow's hold the byte 255.
-        written["mask"] = np.asarray(written["mask"]) != 0
     for name in written.keys() & {"image", "area", "mask"}:
         if np.shape(written[name]) != tuple(fields["shape"]):
             raise ValueError(
@@ -191,4 +188,7 @@ def run_on(
 
 def _call(step: Step, fields: Mapping[str, Any]) -> Fields:
     result = step.function(**fields, **(step.settings | step.files))
-    return dict(zip(step.writes, result if isinstance(result, tuple) else [result], strict=True))
+    written = dict(zip(step.writes, result if isinstance(result, tuple) else [result], strict=True))
+    if step.is_users:  # Even truth values need this: Pillow's hold the byte 255.
+        written |= {name: np.asarray(written[name]) != 0 for name in written.keys() & {"mask", "area"}}
+    return written
