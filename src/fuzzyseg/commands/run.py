@@ -4,7 +4,7 @@ import importlib.util
 from pathlib import Path
 
 from fuzzyseg.errors import InputError
-from fuzzyseg.runner import HOME, workers
+from fuzzyseg.runner import workers
 
 
 def main(
@@ -14,16 +14,17 @@ def main(
     account: str | None,
     partition: str | None,
     flags: list[str],
-    config: Path = HOME / "config" / "config.yaml",
+    config: Path | None = None,
     base: Path | None = None,
 ) -> int:
     if not profile:
         workers.start_early(1 if cores == "1" else 2)
     # Imported only now, as they take as long as the workers' start.
     from fuzzyseg.experiment.config.sections import read_values
-    from fuzzyseg.runner.launch import run_workflow
+    from fuzzyseg.runner.launch import HOME, run_workflow
     from fuzzyseg.storage.layout import Results
 
+    config = config or HOME / "config" / "config.yaml"
     if profile == "slurm":
         if not importlib.util.find_spec("snakemake_executor_plugin_slurm"):
             raise InputError("--profile slurm needs the 'slurm' extra: pip install '.[slurm]' in the clone")

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +14,7 @@ from fuzzyseg.experiment.exams import in_words
 from fuzzyseg.report.overlay import draw_overlay
 from fuzzyseg.report.overview import draw_overview
 from fuzzyseg.stages.link import numbered, solids_in
-from fuzzyseg.stages.raster import trace
+from fuzzyseg.stages.regions import regions
 
 
 def overlay_of(fields: Mapping[str, Any], style: Any) -> NDArray[np.uint8]:
@@ -38,16 +37,12 @@ def render(fields: Mapping[str, Any], style: str) -> dict[str, bytes]:
         files["labels.png"] = encode_png(fields["labels"])
         kinds = {lesion["label"]: lesion["kind"] for lesion in fields.get("lesions") or ()}
         polygons = [
-            {"label": label, "kind": kind, "outline": outline.tolist()}
+            {"label": label, "kind": kind, "outline": region.outline().tolist()}
             for label, kind in kinds.items()
-            for outline in sorted(
-                trace(fields["labels"] == label, nested=True, every_pixel=False),
-                key=cv2.contourArea,
-                reverse=True,
-            )
+            for region in regions(fields["labels"] == label)
         ]
         outlines = {"format": 1, "lesions": polygons, "pedicle": fields.get("pedicle")}
-        files["outlines.json"] = json.dumps(outlines, check_circular=False).encode()
+        files["outlines.json"] = json.dumps(outlines).encode()
     return files
 
 

@@ -13,12 +13,15 @@ from snakemake.logging import logger
 from tqdm import tqdm
 
 from fuzzyseg.experiment.plan.specs import PLAN
-from fuzzyseg.runner import HOME, workers
+from fuzzyseg.experiment.registry import PACKAGE
+from fuzzyseg.runner import workers
 from fuzzyseg.runner.closing import print_outcome
 from fuzzyseg.runner.configuration import PATHVARS
 from fuzzyseg.runner.results_folder import release, take
 from fuzzyseg.storage.layout import Results
 
+#: A wheel holds the workflow inside the package; an editable install finds it in the clone.
+HOME = PACKAGE if (PACKAGE / "workflow").is_dir() else PACKAGE.parents[1]
 #: The kinds of Snakemake's log events that speak of each job.
 _CHATTER = ("workflow_started", "job_info", "group_info", "job_started", "job_finished", "resources_info")
 

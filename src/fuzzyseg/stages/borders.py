@@ -3,13 +3,12 @@
 A thresholded scan has dozens of regions. Judging them in compiled code spares making an array for each.
 """
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from fuzzyseg.stages.compiled import kernel
 from fuzzyseg.stages.fields import Floats, Mask
-from fuzzyseg.stages.raster import Contour
+from fuzzyseg.stages.raster import Contour, in_frame
 
 Whole = NDArray[np.int64]
 
@@ -41,10 +40,9 @@ def _outer_contours(mask: Mask, nested: bool) -> tuple[Contour, Whole]:
 
     Arrays are made here, as Numba would take seconds to compile that.
     """
-    marks = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     # A contour passes a pixel at most four times.
     points, ends = np.empty((4 * mask.size, 2), np.int32), np.empty(mask.size + 1, np.int64)
-    count = _find_all(marks, nested, points, ends)
+    count = _find_all(in_frame(mask), nested, points, ends)
     return points[: ends[count]].copy(), ends[: count + 1]
 
 

@@ -121,8 +121,8 @@ def upper_centre(
         centre = (columns.start + columns.stop) / 2, rows.start + depth * (rows.stop - rows.start)
 
         def remoteness(found: _Candidate) -> float:
-            # The offset keeps a speck that happens to lie on the centre from winning outright.
             middle = np.divide(cv2.sumElems(found.contour[:, None])[:2], len(found.contour))
+            # The offset keeps a speck that happens to lie on the centre from winning outright.
             return (math.dist(middle, centre) + 0.1 * side) / found.size**size_weight
 
         best = min(accepted, key=remoteness, default=None)

@@ -98,6 +98,11 @@ def dilate(mask: Mask, radius: int) -> Mask:
     return cv2.dilate(mask.view(np.uint8), disc(radius)).view(bool)
 
 
+def in_frame(mask: Mask) -> Image:
+    """As 0 and 1, with a pixel of background all around."""
+    return cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+
+
 def depth_inside(mask: Mask) -> NDArray[np.float32]:
     """Each pixel's distance from the nearest one outside the mask or the image."""
     if mask.all():
@@ -106,8 +111,7 @@ def depth_inside(mask: Mask) -> NDArray[np.float32]:
             for side in mask.shape
         )
         return np.minimum.outer(rows, columns)
-    padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    return cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
+    return cv2.distanceTransform(in_frame(mask), cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
 
 
 def distance_to(mask: Mask) -> NDArray[np.float32]:

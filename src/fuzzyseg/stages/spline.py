@@ -15,7 +15,7 @@ def monotone_spline(knots: Floats, positions: Floats) -> Floats:
     steps, slopes = knots[1:] - knots[:-1], np.zeros_like(knots)
     product = steps[:-1] * steps[1:]
     np.divide(2 * product, steps[:-1] + steps[1:], out=slopes[1:-1], where=product > 0)
-    piece = np.minimum(positions.astype(int), len(steps) - 1)
+    piece = np.clip(positions.astype(int), 0, len(steps) - 1)
     t = (positions - piece).astype(knots.dtype).reshape(-1, *[1] * (knots.ndim - 1))
     base, step, before, after = (one.take(piece, axis=0) for one in (knots, steps, slopes, slopes[1:]))
     rest = 1 - t
