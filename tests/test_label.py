@@ -121,6 +121,32 @@ def test_paint_outlasts_a_click_and_a_mask_from_nothing_is_nobodys_proposal(tmp_
     assert rows.values.tolist() == [["P7", "north", "cyst"], ["", "", ""]]
 
 
+def test_a_click_on_one_stroke_spares_the_others(tmp_path):
+    unlabelled(tmp_path, 1)
+    work = session_in(tmp_path).work
+    work.mask[0, 5:9, 5:9] = work.mask[0, 170:180, 20:30] = 1
+    work.mark(Mark("outside", (25, 175)))
+    assert work.mask[0, 5:9, 5:9].all() and not work.mask[0, 170:180, 20:30].any()
+
+
+def test_a_scan_that_is_changed_after_it_was_accepted_is_open_again(tmp_path):
+    unlabelled(tmp_path, 2)
+    session = session_in(tmp_path)
+    session.accept()
+    session.accept()
+    session.go(0)
+    name = session.work.entry.case
+    session.work.mask[0, 5:9, 5:9] = 1
+    session.go(1)
+    assert session.done == [False, True] and not references(tmp_path)[name][0, 6, 6]
+    session = session_in(tmp_path)
+    assert (session.work.entry.case, sum(session.done)) == (name, 1)
+    session.accept()
+    assert all(session_in(tmp_path).done) and references(tmp_path)[name][0, 6, 6]
+    session.accept(lesion=False)
+    assert all(session_in(tmp_path).done) and not (tmp_path / f"labelled/masks/{name}.png").exists()
+
+
 def test_a_volume_is_labelled_by_one_click_and_saved_in_its_place(tmp_path):
     healthy = phantom("brain", 1).image[::2, ::2]
     z, y, x = np.ogrid[:8, : healthy.shape[0], : healthy.shape[1]]
@@ -167,3 +193,19 @@ def test_masks_that_readers_call_correct_become_labels(tmp_path, capsys, monkeyp
     )
     run_here(study(tmp_path, 0, ["cyst-fcm", "cyst-art2"], dataset={"samples": "labelled/samples.csv"}))
     assert table(tmp_path, "summary")["proposed"].tolist() == [2, 0]
+
+
+def test_a_verdict_on_another_folders_scan_of_the_same_name_is_not_taken(tmp_path, capsys, monkeypatch):
+    for number, path in enumerate(["north/001.png", "north/002.png", "south/001.png", "south/002.png"]):
+        save(tmp_path / path, scan(number)[0])
+    sites = {site: {"folder": site} for site in ("north", "south")}
+    run_here(study(tmp_path, 0, experiment={"datasets": list(sites)}, datasets=sites))
+    cases = table(tmp_path, "cases")[["dataset", "case", "mask_id"]]
+    verdicts = ["correct", "correct", "incorrect", "correct"]
+    cases.assign(verdict=verdicts).to_csv(tmp_path / "ann.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    assert main(["label", "south", "--verdicts", "ann.csv"]) == 0
+    assert "Masks taken: 1. Verdicts on other files of the same name: 2." in capsys.readouterr().out
+    saved = references(tmp_path)
+    assert list(saved) == ["002"]
+    assert np.array_equal(saved["002"][0], fuzzyseg.segment("south/002.png", "cyst-fcm"))

@@ -86,18 +86,26 @@ class LabelFolder:
         """Where the work on a scan is kept, accepted or not."""
         return self.root / HIDDEN / "drafts" / f"{digest(_source(cells_of(entry, str(self.root))))}.npz"
 
+    def newer_draft(self, entry: Entry) -> Path | None:
+        """The draft, unless the accepted mask has been edited elsewhere since."""
+        draft, saved = self.draft(entry), self.root / (self.row_of(entry) or {}).get("mask", "")
+        outdated = not draft.exists() or (saved.is_file() and saved.stat().st_mtime > draft.stat().st_mtime)
+        return None if outdated else draft
+
     def accept(self, entry: Entry, mask: Mask, proposed_by: str) -> None:
         """Save a stack of slices; an empty one means "no lesion". The sheet changes last, and so never runs ahead."""
         with publishing(self.root, _LEDGER, keep_others=True) as outputs:
             self._read()
             if (row := self.row_of(entry)) is None:
                 self.rows.append(row := self._new_row(entry))
-            name = ""
+            name, earlier = "", row.get("mask")
             if mask.any():
                 suffix, content = _encoded(entry, mask)
                 outputs.write(name := f"masks/{row.get('case') or entry.case}.{suffix}", content)
             row |= {"mask": name, "lesion": "yes" if name else "no", PROPOSED_BY: proposed_by if name else ""}
             write_rows(self.rows, self.sheet)
+            if earlier != name and earlier in outputs.before:
+                outputs.remove(earlier)
             if not self.config.exists():
                 write_text(self.config, self._config_text())
             self._read()

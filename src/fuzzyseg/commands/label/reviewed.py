@@ -1,15 +1,17 @@
 """Take the masks that readers judged correct on the review page as labels."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fuzzyseg.commands.label.folder import LabelFolder
 from fuzzyseg.data.cases import read_cases
+from fuzzyseg.data.checksums import checksums
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.masks import read_mask
 from fuzzyseg.errors import InputError
@@ -19,54 +21,79 @@ from fuzzyseg.experiment.config.sections import proposer
 from fuzzyseg.report.published import RunResults
 
 
+class _Made(NamedTuple):
+    """A mask in the results."""
+
+    dataset: str
+    case: str
+    mask_id: str
+    path: Path
+    #: The model, or else the method, that made it.
+    source: str
+    #: Whether it was made for the scan of that name here. Many folders have a 001.png.
+    is_ours: bool
+
+
 def take_reviewed(folder: LabelFolder, entries: Sequence[Entry], files: Sequence[Path], results: Path) -> str:
     """The majority decides, and of a case's correct masks the best agreed on is taken. Labels that exist stay."""
-    verdicts = pd.DataFrame(read_verdicts(files)).drop_duplicates(["reader", "dataset", "case", "mask_id"])
-    shares = (
-        verdicts.groupby(["case", "mask_id"])["correct"].mean().sort_values(ascending=False, kind="stable")
-    )
-    by_case, made = {entry.case: entry for entry in entries}, _masks_in(results)
-    taken, lapsed = 0, 0
-    if not any(names_entry(case, by_case) for case in verdicts["case"]):
+    by_case, verdicts = {entry.case: entry for entry in entries}, pd.DataFrame(read_verdicts(files))
+    if not (named := verdicts["case"].map(lambda case: names_entry(case, by_case))).any():
         raise InputError(
             f"{files[0]}: none of its cases is among the scans; the first is '{verdicts['case'][0]}'"
         )
-    for case, identity in shares[shares > 0.5].index:
-        if not names_entry(case, by_case):
-            continue
-        stem, _, number = case.rpartition("_")
-        entry = by_case.get(case) or _frame_of(by_case[stem], case, int(number))
-        if folder.row_of(entry):
+    verdicts = verdicts[named].drop_duplicates(["reader", "dataset", "case", "mask_id"])
+    made: dict[tuple[str, str], list[_Made]] = {}
+    ours, theirs = set[tuple[str, str]](), set[tuple[str, str]]()
+    for one in _masks_in(results, {case: _entry_of(case, by_case) for case in verdicts["case"]}):
+        (ours if one.is_ours else theirs).add((one.dataset, one.case))
+        if one.is_ours:
+            made.setdefault((one.case, one.mask_id), []).append(one)
+    foreign = pd.MultiIndex.from_frame(verdicts[["dataset", "case"]]).isin(theirs - ours)
+    shares = verdicts[~foreign].groupby(["case", "mask_id"])["correct"].mean()
+    taken, lapsed = 0, 0
+    for case, identity in shares[shares > 0.5].sort_values(ascending=False, kind="stable").index:
+        if folder.row_of(entry := _entry_of(case, by_case)):
             continue
         shape = next(read_cases(entry)).image.shape
-        for path, source in made.get((case, identity), ()):
+        for one in made.get((case, identity), ()):
             # The file may have been edited since it was judged.
-            if path.is_file() and mask_id(mask := read_mask(path, shape, None)) == identity:
-                folder.accept(entry, np.array([mask]), source)
+            if one.path.is_file() and mask_id(mask := read_mask(one.path, shape, None)) == identity:
+                folder.accept(entry, np.array([mask]), one.source)
                 taken += 1
                 break
         else:
             lapsed += 1
-    return f"Masks taken: {taken}." + f" Judged correct, but no longer in {results}: {lapsed}." * bool(lapsed)
+    return (
+        f"Masks taken: {taken}."
+        + f" Judged correct, but no longer in {results}: {lapsed}." * bool(lapsed)
+        + f" Verdicts on other files of the same name: {foreign.sum()}." * bool(foreign.any())
+    )
 
 
-def _frame_of(entry: Entry, case: str, frame: int) -> Entry:
+def _entry_of(case: str, by_case: Mapping[str, Entry]) -> Entry:
     """The frames of one file are one patient's."""
-    return replace(entry, case=case, frame=frame, patient=entry.patient or entry.case)
+    if case in by_case:
+        return by_case[case]
+    stem, _, frame = case.rpartition("_")
+    return replace(by_case[stem], case=case, frame=int(frame), patient=by_case[stem].patient or stem)
 
 
-def _masks_in(results: Path) -> dict[tuple[str, str], list[tuple[Path, str]]]:
-    """By case and hash: each mask's file, and the model or else the method that made it."""
+def _masks_in(results: Path, judged: Mapping[str, Entry]) -> Iterator[_Made]:
     if not (experiments := RunResults(results)):
         raise InputError(
             f"{results}: this folder holds no experiment's results; name the right one with --results"
         )
-    made: dict[tuple[str, str], list[tuple[Path, str]]] = {}
+    # A run's checksum takes in the reference masks, if it had any.
+    sums = {
+        case: {checksums(one)[0] for one in (entry, replace(entry, masks=()))}
+        for case, entry in judged.items()
+    }
     for experiment in experiments.values():
         methods = json.loads((experiment.folder / "provenance.json").read_bytes())["methods"]
+        inputs = experiment.inputs.set_index(["dataset", "case"])["sha256"].to_dict()
         for row in experiment.cases.dropna(subset="mask_id").itertuples():
-            if "edges" not in (stages := methods[row.method]):
+            if row.case in judged and "edges" not in (stages := methods[row.method]):
                 path = experiment.folder / f"masks/{row.dataset}/{row.method}/{row.case}.png"
                 source = proposer(stages.get("locate", {}).get("model", row.method))
-                made.setdefault((row.case, row.mask_id), []).append((path, source))
-    return made
+                read = inputs.get((row.dataset, row.case)) or inputs[row.dataset, row.case.rpartition("_")[0]]
+                yield _Made(row.dataset, row.case, row.mask_id, path, source, read in sums[row.case])

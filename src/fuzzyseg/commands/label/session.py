@@ -10,6 +10,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 from tqdm import tqdm
 
@@ -75,33 +76,30 @@ class Work:
         #: The model's last answer: where the mask differs from it, it was painted.
         self._answer = self.mask.astype(bool)
         self.proposed_by = row.get(PROPOSED_BY, "") if row else ""
-        saved = folder.saved_mask(entry)
-        is_newer = self._draft.exists() and (
-            saved is None
-            or not row
-            or self._draft.stat().st_mtime >= (folder.root / row["mask"]).stat().st_mtime
-        )
-        if not (is_newer and self._resume()):
-            if not row:
-                self._ask([])
-            elif saved is not None:
-                self.mask[:] = self._answer = saved
+        if (saved := folder.saved_mask(entry)) is not None:
+            self.mask[:] = self._answer = saved
+        self._accepted = row and self._state()[0]
+        if not ((folder.newer_draft(entry) and self._resume()) or row):
+            self._ask([])
         self._kept = self._state()
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether the folder holds the mask as it was last kept."""
+        return self._kept[0] == self._accepted
 
     def _state(self) -> tuple[object, ...]:
         return content_hash(self.mask.tobytes()), *self.marks
 
-    def _ask(self, marks: list[Mark]) -> None:
-        """What was painted stays, except under the last point."""
+    def _ask(self, marks: list[Mark], clicked: Mark | None = None) -> None:
+        """What was painted or erased stays, except the stroke that was ``clicked`` on."""
         found = segment_marked(self.exam, self._method, tuple(marks))
         answer = np.array([fields["mask"] for fields in found.slices])
         painted = self.mask.astype(bool) != self._answer
-        if (
-            marks
-            and marks[-1].kind != "box"
-            and painted[place := ((marks[-1].slice or 1) - 1, *marks[-1].at[::-1])]
-        ):
-            painted[place[0]] &= self.mask[place[0]].astype(bool) == answer[place]
+        if clicked and painted[place := ((clicked.slice or 1) - 1, *clicked.at[::-1])]:
+            against = painted[place[0]] & (self.mask[place[0]].astype(bool) != answer[place])
+            strokes = cv2.connectedComponents(against.view(np.uint8))[1]
+            painted[place[0]] &= ~(against & (strokes == strokes[place[1:]]))
         np.copyto(self.mask, answer, where=~painted)
         self.marks, self._answer = marks, answer
         self.proposed_by = self._folder.proposer if answer.any() else self.proposed_by
@@ -113,7 +111,7 @@ class Work:
             for m in self.marks
             if m.slice != mark.slice or (m.at != mark.at and {m.kind, mark.kind} != {"box"})
         ]
-        self._ask([*others, mark])
+        self._ask([*others, mark], None if mark.kind == "box" else mark)
 
     def undo(self) -> None:
         if self.marks:
@@ -129,7 +127,7 @@ class Work:
         if not lesion:
             self.clear()
         self._folder.accept(self.entry, self.mask.astype(bool), self.proposed_by)
-        self._kept = ()
+        self._accepted, self._kept = self._state()[0], ()
         self.keep()
 
     def keep(self) -> None:
@@ -139,7 +137,9 @@ class Work:
         notes = json.dumps([self.marks, self.proposed_by, self.mask.shape])
         with replacing(self._draft) as unfinished:
             masks: list[Mask] = [self.mask.astype(bool), self._answer]
-            np.savez_compressed(unfinished, masks=np.packbits(masks), notes=notes)
+            np.savez_compressed(
+                unfinished, masks=np.packbits(masks), notes=notes, open=state[0] != self._accepted
+            )
         self._kept = state
 
     def _resume(self) -> bool:
@@ -151,6 +151,14 @@ class Work:
         self._answer, self.proposed_by = answer.astype(bool), proposed_by
         self.marks = [Mark(kind, tuple(at), number) for kind, at, number in marks]
         return True
+
+
+def _is_done(entry: Entry, folder: LabelFolder) -> bool:
+    """A scan that was changed after it was accepted is open again."""
+    if not (folder.row_of(entry) and (path := folder.newer_draft(entry))):
+        return bool(folder.row_of(entry))
+    with np.load(path) as draft:
+        return not draft.get("open", False)
 
 
 class Session:
@@ -172,21 +180,28 @@ class Session:
                 print(f"Left out: {error}", file=sys.stderr)
                 continue
             entry = replace(entry, case=case, frame=frame)
-            ranked.append((-1 if folder.row_of(entry) else certainty, entry))
+            ranked.append((-1 if _is_done(entry, folder) else certainty, entry))
         if not ranked:
             raise InputError("none of the scans can be read")
-        self.entries = [entry for _, entry in sorted(ranked, key=lambda pair: pair[0])]
-        self.done = [bool(folder.row_of(entry)) for entry in self.entries]
-        self.go(self._next_open(0))
+        ranked.sort(key=lambda pair: pair[0])
+        self.entries, self.done = [entry for _, entry in ranked], [rank < 0 for rank, _ in ranked]
+        self._open(self._next_open(0))
+
+    def _open(self, position: int) -> None:
+        self.work, self.position = Work(self.entries[position], self.method, self.folder), position
+
+    def keep(self) -> None:
+        self.work.keep()
+        self.done[self.position] = self.work.is_accepted
 
     def go(self, position: int) -> None:
-        position = min(max(position, 0), len(self.entries) - 1)
-        self.work, self.position = Work(self.entries[position], self.method, self.folder), position
+        self.keep()
+        self._open(min(max(position, 0), len(self.entries) - 1))
 
     def accept(self, lesion: bool = True) -> None:
         self.work.accept(lesion)
-        self.done[self.position] = True
-        self.go(self._next_open(self.position))
+        self.keep()
+        self._open(self._next_open(self.position))
 
     def _next_open(self, start: int) -> int:
         order = (number % len(self.done) for number in range(start, start + len(self.done)))

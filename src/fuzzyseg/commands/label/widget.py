@@ -54,21 +54,28 @@ class Panel(QWidget):
         layout.addStretch()
         viewer.mouse_drag_callbacks.append(self._clicked)
         self._timer = QTimer(self)
-        self._timer.timeout.connect(lambda: session.work.keep())
+        self._timer.timeout.connect(self._keep)
         self._timer.start(1000)
         self._open()
 
     def _pressed(self, action: Callable[[], None], viewer: napari.Viewer) -> None:
         self.act(action)
 
+    def _keep(self) -> None:
+        """The brush changes the mask without a word to this panel."""
+        before = self.session.work.is_accepted
+        self.session.keep()
+        if self.session.work.is_accepted != before:
+            self._refresh()
+
     def act(self, action: Callable[[], None]) -> None:
         work, said = self.session.work, ""
         try:
             action()
+            self.session.keep()
         except (InputError, OSError) as error:
             said = str(error)
         if work is not self.session.work:
-            work.keep()
             self._open()
         self._refresh(said)
 
@@ -101,7 +108,8 @@ class Panel(QWidget):
             self.points.face_color = [_COLOURS[mark.kind] for mark, _ in places]
             self.points.size, self.points.selected_data = max(work.mask.shape[1:]) / 70, set()
         self.mask.refresh()
-        state = "done" if session.done[session.position] else "open"
+        changed = "changed; accept it again" if session.folder.row_of(work.entry) else "open"
+        state = "done" if session.done[session.position] else changed
         self.title.setText(f"{work.entry.case}\nScan {session.position + 1}: {state}")
         self.progress.setValue(sum(session.done))
         finished = "All scans are done. Close the window to see how to train on them." * all(session.done)
@@ -139,4 +147,4 @@ def show(session: Session) -> None:
     viewer = napari.Viewer(title="fuzzyseg label (research software, not a medical device)")
     viewer.window.add_dock_widget(Panel(viewer, session), name="fuzzyseg", area="right")
     napari.run()
-    session.work.keep()
+    session.keep()

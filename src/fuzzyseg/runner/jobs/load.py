@@ -1,21 +1,17 @@
 """The job that decodes a shard's files once, for every method."""
 
-import hashlib
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 from isal import isal_zlib
 
 from fuzzyseg.data.cases import files_of, read_cases
+from fuzzyseg.data.checksums import checksums
 from fuzzyseg.data.entry import Case, Entry
 from fuzzyseg.data.places import message_without_places
-from fuzzyseg.data.readers.formats import kind_of
-from fuzzyseg.data.scan import stamps
 from fuzzyseg.errors import InputError
 from fuzzyseg.experiment.config.reviews import seeds_by_case
 from fuzzyseg.experiment.fields import read_fields
@@ -25,7 +21,6 @@ from fuzzyseg.experiment.plan.specs import Shard, ShardFiles
 from fuzzyseg.runner.jobs import on_shard
 from fuzzyseg.stages.assisted.marks import Mark
 from fuzzyseg.stages.regions import sizes
-from fuzzyseg.storage.cache import content_hash
 from fuzzyseg.storage.layout import Results
 from fuzzyseg.storage.shard_file import writing
 
@@ -41,7 +36,7 @@ def load_shard(results: Results, node: Load, shard: Shard) -> None:
         for entry, planned in zip_longest(shard_entries(results, shard), files.hashes):
             try:
                 records = [_about(case) | read_fields(case, entry) for case in _seeded(entry, seeds, options)]
-                checksum, hashes = _checksums(entry)
+                checksum, hashes = checksums(entry)
             except InputError as error:
                 print(error, file=sys.stderr)
                 message = message_without_places(str(error), files_of(entry))
@@ -80,39 +75,6 @@ def _about(case: Case) -> dict[str, Any]:
         else list(sizes(reference, case.spacing, case.aspect).values()),
         "note": case.note,
     }
-
-
-def _checksums(entry: Entry) -> tuple[str, list[str]]:
-    """SHA-256 of the image's files and then its masks', one after the other; and each file's own quick hash."""
-    total, hashes = _hash_of(entry.files)
-    total = total.copy()
-    return _add_files(total, files_of(entry)[len(entry.files) :], list(hashes))
-
-
-@lru_cache(maxsize=1)
-def _hash_of(files: tuple[str, ...]) -> tuple[Any, list[str]]:
-    """Rows that pick frames of one volume follow each other."""
-    total = hashlib.sha256()
-    return total, _add_files(total, files, [])[1]
-
-
-def _add_files(total: Any, paths: tuple[str, ...], hashes: list[str]) -> tuple[str, list[str]]:
-    for path in paths:
-        content, quick = _annotations(path, stamps([path])) if kind_of(path) == "drawings" else _content(path)
-        total.update(content)
-        hashes.append(quick)
-    return total.hexdigest(), hashes
-
-
-def _content(path: str) -> tuple[bytes, str]:
-    return (content := Path(path).read_bytes()), content_hash(content)
-
-
-@lru_cache(maxsize=4)
-def _annotations(path: str, version: object) -> tuple[bytes, str]:
-    """One such file may serve all images, so its own SHA-256 stands in for it."""
-    content, quick = _content(path)
-    return hashlib.sha256(content).digest(), quick
 
 
 if __name__ == "__main__":
