@@ -205,7 +205,21 @@ def test_a_verdict_on_another_folders_scan_of_the_same_name_is_not_taken(tmp_pat
     cases.assign(verdict=verdicts).to_csv(tmp_path / "ann.csv", index=False)
     monkeypatch.chdir(tmp_path)
     assert main(["label", "south", "--verdicts", "ann.csv"]) == 0
-    assert "Masks taken: 1. Verdicts on other files of the same name: 2." in capsys.readouterr().out
+    assert "Masks taken: 1. Verdicts on other pictures of the same name: 2." in capsys.readouterr().out
     saved = references(tmp_path)
     assert list(saved) == ["002"]
     assert np.array_equal(saved["002"][0], fuzzyseg.segment("south/002.png", "cyst-fcm"))
+
+
+@pytest.mark.parametrize(("plane", "taken"), [("axial", 1), ("coronal", 0)])
+def test_a_verdict_on_a_slice_is_taken_only_in_its_own_plane(tmp_path, capsys, monkeypatch, plane, taken):
+    (tmp_path / "scans").mkdir()
+    voxels = np.random.default_rng(0).integers(90, 160, (24, 24, 24), np.uint8)
+    voxels[6:14, 8:18, 6:16] = 10
+    nibabel.Nifti1Image(voxels, np.eye(4)).to_filename(tmp_path / "scans/cube.nii")
+    run_here(study(tmp_path, 0, dataset={"folder": "scans", "plane": plane}))
+    judged = table(tmp_path, "cases").query("case == 'cube_10'")[["dataset", "case", "mask_id"]]
+    judged.assign(verdict="correct").to_csv(tmp_path / "ann.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    assert main(["label", "scans", "--verdicts", "ann.csv"]) == 0
+    assert f"Masks taken: {taken}." in capsys.readouterr().out

@@ -14,6 +14,7 @@ from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.checksums import checksums
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.masks import read_mask
+from fuzzyseg.data.readers.formats import VOLUME_KINDS, kind_of
 from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.metrics import mask_id
 from fuzzyseg.experiment.config.reviews import names_entry, read_verdicts
@@ -66,7 +67,7 @@ def take_reviewed(folder: LabelFolder, entries: Sequence[Entry], files: Sequence
     return (
         f"Masks taken: {taken}."
         + f" Judged correct, but no longer in {results}: {lapsed}." * bool(lapsed)
-        + f" Verdicts on other files of the same name: {foreign.sum()}." * bool(foreign.any())
+        + f" Verdicts on other pictures of the same name: {foreign.sum()}." * bool(foreign.any())
     )
 
 
@@ -89,11 +90,15 @@ def _masks_in(results: Path, judged: Mapping[str, Entry]) -> Iterator[_Made]:
         for case, entry in judged.items()
     }
     for experiment in experiments.values():
-        methods = json.loads((experiment.folder / "provenance.json").read_bytes())["methods"]
+        made_with = json.loads((experiment.folder / "provenance.json").read_bytes())
         inputs = experiment.inputs.set_index(["dataset", "case"])["sha256"].to_dict()
         for row in experiment.cases.dropna(subset="mask_id").itertuples():
-            if row.case in judged and "edges" not in (stages := methods[row.method]):
+            if row.case in judged and "edges" not in (stages := made_with["methods"][row.method]):
                 path = experiment.folder / f"masks/{row.dataset}/{row.method}/{row.case}.png"
                 source = proposer(stages.get("locate", {}).get("model", row.method))
                 read = inputs.get((row.dataset, row.case)) or inputs[row.dataset, row.case.rpartition("_")[0]]
-                yield _Made(row.dataset, row.case, row.mask_id, path, source, read in sums[row.case])
+                entry, plane = judged[row.case], made_with["datasets"][row.dataset]["plane"]
+                # The sheet of labels numbers a volume file's axial slices.
+                cut_otherwise = plane != "axial" and entry.frame and kind_of(entry.files[0]) in VOLUME_KINDS
+                is_ours = read in sums[row.case] and not cut_otherwise
+                yield _Made(row.dataset, row.case, row.mask_id, path, source, is_ours)
