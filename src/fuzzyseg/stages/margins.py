@@ -5,7 +5,7 @@ import numpy as np
 
 from fuzzyseg.stages.area import is_drawn, rim_greys, scanned_area
 from fuzzyseg.stages.fields import Box, Image, Mask
-from fuzzyseg.stages.raster import count_greys, sum_rows
+from fuzzyseg.stages.raster import count_greys, mean_grey, sum_rows
 
 #: Grey levels from the surround at which a mark can be read.
 _VISIBLE = 24
@@ -83,9 +83,9 @@ def _marks(image: Image, body: Mask, surround: int, only_rows: bool) -> Erasure 
 def _rises_at_once(contrast: Image, ink: Image, ground: Image) -> bool:
     """Lettering does, from a flat ground and all around; echoes and tissue swell from their dimmer neighbours."""
     peak = cv2.minMaxLoc(contrast, ink)[1]
-    if cv2.mean(contrast, ground)[0] > _GROUND * peak:
+    if mean_grey(contrast, ground) > _GROUND * peak:
         return False
-    step = cv2.mean(cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, None), ink & ~cv2.erode(ink, None))[0]
+    step = mean_grey(cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, None), ink & ~cv2.erode(ink, None))
     return step >= np.interp(peak, *_SHARP) * peak
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fuzzyseg.stages.fields import Floats, Image, Mask, Spacing
 from fuzzyseg.stages.flow import FULL, SOME, flow_share, without_colour
+from fuzzyseg.stages.raster import mean_grey
 from fuzzyseg.stages.regions import Region, region_sizes, regions
 
 LAST_LABEL = 255
@@ -127,7 +128,7 @@ def _describe(
         "depth_mm": depth * spacing[0] if spacing else None,
         "centroid_x": columns.start + moments["m10"] / moments["m00"],
         "centroid_y": rows.start + moments["m01"] / moments["m00"],
-        "mean_grey": cv2.mean(original[region.box], pixels)[0],
+        "mean_grey": mean_grey(original[region.box], pixels),
     }
 
 
