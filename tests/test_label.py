@@ -90,6 +90,7 @@ def test_the_whole_way_from_an_unlabelled_folder_to_a_comparison(tmp_path):
         summary["dice"].min() > 0.7
         and "4 reference masks began as the proposal of before's model" in done.stdout
     )
+    assert "adapted from the model cyst on labelled" in (tmp_path / "results/adapting/methods.md").read_text()
     assert fuzzyseg.segment(
         tmp_path / "scans/c0.png", locate={"model": str(tmp_path / "results/models/mine.onnx")}
     ).mask.any()

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+from bisect import insort
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -74,26 +75,33 @@ def map_in[Item, Result](
     """
     waiting, ready = deque(range(len(items))), dict[int, Result | Crash]()
     held = {process: deque[int]() for process in processes}
+
+    def hand_out(before: int) -> None:
+        while waiting and waiting[0] < before:
+            process = min(processes, key=lambda one: len(held[one]))
+            # The last items go to whoever is free first.
+            if len(held[process]) > (small and len(waiting) > 2 * len(processes)):
+                return
+            held[process].append(number := waiting.popleft())
+            process.send(items[number])
+
+    def collect(process: Isolated[Item, Result]) -> None:
+        number = held[process].popleft()
+        try:
+            ready[number] = process.receive()
+        except Crash as crash:
+            ready[number] = crash
+            while held[process]:
+                insort(waiting, held[process].pop())
+
     try:
         for wanted in range(len(items)):
-            while True:
-                while waiting and waiting[0] < wanted + 4 * len(processes):
-                    process = min(processes, key=lambda one: len(held[one]))
-                    # The last items go to whoever is free first.
-                    if len(held[process]) > (small and len(waiting) > 2 * len(processes)):
-                        break
-                    held[process].append(waiting.popleft())
-                    process.send(items[held[process][-1]])
-                if wanted in ready:
-                    break
+            hand_out(limit := wanted + 4 * len(processes))
+            while wanted not in ready:
                 busy: dict[Any, Isolated[Item, Result]] = {one.pipe: one for one in processes if held[one]}
-                for process in map(busy.__getitem__, wait(busy)):
-                    number = held[process].popleft()
-                    try:
-                        ready[number] = process.receive()
-                    except Crash as crash:
-                        ready[number], waiting = crash, deque(sorted([*held[process], *waiting]))
-                        held[process].clear()
+                for pipe in wait(busy):
+                    collect(busy[pipe])
+                hand_out(limit)
             yield ready.pop(wanted)
     finally:
         for process in processes:

@@ -100,9 +100,10 @@ def _method(points: list[Method], design: Design) -> str:
         if model := design.models.get(step.settings.get("model", "")):
             folds = model.training.folds
             apart = f"each patient was scored by one of {folds} models that never saw them" if folds else ""
-            text += f". Its model was trained on {', '.join(model.training.datasets)}" + f"; {apart}" * bool(
-                folds
-            )
+            start = model.settings.get("start")
+            made = f"adapted from the model {_spelt(start)}" if start else "trained"
+            text += f". Its model was {made} on {', '.join(model.training.datasets)}"
+            text += f"; {apart}" * bool(folds)
     return text
 
 
