@@ -29,6 +29,11 @@ experiments:
     split_by: [type]
   brain:
     datasets: [cheng, brain-normal]
+    methods: [brain-fcm]
+    split_by: [type]
+  # Apart, as both are then scored without the patients that brain-auto was trained on.
+  brain-learned:
+    datasets: [cheng, brain-normal]
     methods: [brain-fcm, brain-auto]
     split_by: [type]
   outlines:
