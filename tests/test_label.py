@@ -199,6 +199,7 @@ def test_masks_that_readers_call_correct_become_labels(tmp_path, capsys, monkeyp
 def test_a_verdict_on_another_folders_scan_of_the_same_name_is_not_taken(tmp_path, capsys, monkeypatch):
     for number, path in enumerate(["north/001.png", "north/002.png", "south/001.png", "south/002.png"]):
         save(tmp_path / path, scan(number)[0])
+    save(tmp_path / "south/002_mask.png", scan(3)[1])
     sites = {site: {"folder": site} for site in ("north", "south")}
     run_here(study(tmp_path, 0, experiment={"datasets": list(sites)}, datasets=sites))
     cases = table(tmp_path, "cases")[["dataset", "case", "mask_id"]]

@@ -21,6 +21,8 @@ def main(
     skipped = Skipped()
     if scans.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         entries = list_entries(samples=scans, skipped=skipped)
+    elif verdicts and scans.is_dir():  # As the run that was judged has listed it.
+        entries = list_entries(folder=scans.absolute(), skipped=skipped)
     else:
         entries = entries_from_paths([scans], skipped=skipped)
     if skipped:
