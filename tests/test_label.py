@@ -10,6 +10,8 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+from pydicom.uid import EnhancedMRImageStorage
+from sample_files import item, save_dicom
 from workbench import ROOT, command, run_here, save, scan, study, table
 
 import fuzzyseg
@@ -225,3 +227,28 @@ def test_a_verdict_on_a_slice_is_taken_only_in_its_own_plane(tmp_path, capsys, m
     monkeypatch.chdir(tmp_path)
     assert main(["label", "scans", "--verdicts", "ann.csv"]) == 0
     assert f"Masks taken: {taken}." in capsys.readouterr().out
+
+
+def test_a_verdict_on_a_slice_of_interleaved_frames_labels_that_slice(tmp_path, monkeypatch):
+    depths = (0, 2, 4, 1, 3)
+    shared = item(
+        PixelMeasuresSequence=[item(PixelSpacing=[1, 1])],
+        PlaneOrientationSequence=[item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
+    )
+    save_dicom(
+        tmp_path / "scans/a.dcm",
+        np.stack([scan(depth)[0] for depth in depths]),
+        SOPClassUID=EnhancedMRImageStorage,
+        SharedFunctionalGroupsSequence=[shared],
+        PerFrameFunctionalGroupsSequence=[
+            item(PlanePositionSequence=[item(ImagePositionPatient=[0, 0, 3 * depth])]) for depth in depths
+        ],
+    )
+    run_here(study(tmp_path, 0))
+    judged = table(tmp_path, "cases").query("case == 'a_2'")[["dataset", "case", "mask_id"]]
+    judged.assign(verdict="correct").to_csv(tmp_path / "ann.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    assert main(["label", "scans", "--verdicts", "ann.csv"]) == 0
+    (labelled,) = read_cases(*list_entries(samples=tmp_path / "labelled/samples.csv"))
+    assert np.array_equal(labelled.image, fuzzyseg.read("scans/a.dcm").slices[1])
+    assert fuzzyseg.score(labelled.reference, scan(1)[1])["dice"] > 0.9

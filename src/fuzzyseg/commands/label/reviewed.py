@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.checksums import checksums
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.masks import read_mask
+from fuzzyseg.data.readers.dicom.frames import read_header
 from fuzzyseg.data.readers.formats import VOLUME_KINDS, kind_of
 from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.metrics import mask_id
@@ -76,7 +78,15 @@ def _entry_of(case: str, by_case: Mapping[str, Entry]) -> Entry:
     if case in by_case:
         return by_case[case]
     stem, _, frame = case.rpartition("_")
-    return replace(by_case[stem], case=case, frame=int(frame), patient=by_case[stem].patient or stem)
+    whole = by_case[stem]
+    # Results number such a file's slices by position. A sheet does so only if it names the stack.
+    stack = whole.stack or (1 if _has_placed_frames(whole.files[0]) else None)
+    return replace(whole, case=case, frame=int(frame), stack=stack, patient=whole.patient or stem)
+
+
+@cache
+def _has_placed_frames(path: str) -> bool:
+    return kind_of(path) == "dicom" and "PerFrameFunctionalGroupsSequence" in read_header(path)
 
 
 def _masks_in(results: Path, judged: Mapping[str, Entry]) -> Iterator[_Made]:

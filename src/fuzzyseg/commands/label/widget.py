@@ -72,7 +72,6 @@ class Panel(QWidget):
         work, said = self.session.work, ""
         try:
             action()
-            self.session.keep()
         except (InputError, OSError) as error:
             said = str(error)
         if work is not self.session.work:
