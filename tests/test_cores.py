@@ -33,11 +33,13 @@ def test_a_run_of_few_shards_gives_the_locator_more_threads(tmp_path, shard_size
 
 def test_a_process_that_is_copied_after_a_call_works_and_ends():
     program = """import os, numpy, fuzzyseg
+from fuzzyseg.experiment.registry import shipped_models
+from fuzzyseg.stages.learned.locator import open_locator
 rows, columns = numpy.ogrid[:99, :99]
 def found(): return fuzzyseg.segment(numpy.hypot(rows - 40, columns - 50).clip(19, 21), "cyst-auto", seed=(50, 40)).mask
-first, rows = found(), rows - 9
+first, rows, parents = found(), rows - 9, open_locator(model := shipped_models()["cyst"])
 if os.fork(): print(os.wait()[1])
-else: print(found().any() and (found() != first).any())"""
+else: print(found().any() and (found() != first).any() and open_locator(model) is not parents)"""
     ran = subprocess.check_output(["env", "OMP_NUM_THREADS=2", sys.executable, "-c", program], timeout=120)
     assert ran.split() == [b"True", b"0"]
 

@@ -17,13 +17,14 @@ MOST_THREADS = 4
 _sessions = WeakSet[Any]()
 
 
-def _never_close() -> None:
-    """A copied process lacks the sessions' threads. They still run there, but closing one would wait for ever."""
+def _abandon_sessions() -> None:
+    """A copied process lacks the sessions' threads, which may have held a lock. Running or closing one could hang."""
     for session in _sessions:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+    _open.cache_clear()
 
 
-os.register_at_fork(after_in_child=_never_close)
+os.register_at_fork(after_in_child=_abandon_sessions)
 
 
 def open_session(model: str | Path, *formats: str) -> Any:
