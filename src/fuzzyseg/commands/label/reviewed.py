@@ -15,7 +15,6 @@ from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.checksums import checksums
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.masks import read_mask
-from fuzzyseg.data.readers.dicom.frames import read_header
 from fuzzyseg.data.readers.formats import VOLUME_KINDS, kind_of
 from fuzzyseg.errors import InputError
 from fuzzyseg.evaluation.metrics import mask_id
@@ -47,7 +46,8 @@ def take_reviewed(folder: LabelFolder, entries: Sequence[Entry], files: Sequence
     verdicts = verdicts[named].drop_duplicates(["reader", "dataset", "case", "mask_id"])
     made: dict[tuple[str, str], list[_Made]] = {}
     ours, theirs = set[tuple[str, str]](), set[tuple[str, str]]()
-    for one in _masks_in(results, {case: _entry_of(case, by_case) for case in verdicts["case"]}):
+    judged = {case: _entry_of(case, by_case) for case in verdicts["case"].unique()}
+    for one in _masks_in(results, judged):
         (ours if one.is_ours else theirs).add((one.dataset, one.case))
         if one.is_ours:
             made.setdefault((one.case, one.mask_id), []).append(one)
@@ -55,7 +55,7 @@ def take_reviewed(folder: LabelFolder, entries: Sequence[Entry], files: Sequence
     shares = verdicts[~foreign].groupby(["case", "mask_id"])["correct"].mean()
     taken, lapsed = 0, 0
     for case, identity in shares[shares > 0.5].sort_values(ascending=False, kind="stable").index:
-        if folder.row_of(entry := _entry_of(case, by_case)):
+        if folder.row_of(entry := judged[case]):
             continue
         shape = next(read_cases(entry)).image.shape
         for one in made.get((case, identity), ()):
@@ -86,7 +86,11 @@ def _entry_of(case: str, by_case: Mapping[str, Entry]) -> Entry:
 
 @cache
 def _has_placed_frames(path: str) -> bool:
-    return kind_of(path) == "dicom" and "PerFrameFunctionalGroupsSequence" in read_header(path)
+    if kind_of(path) != "dicom":
+        return False
+    from fuzzyseg.data.readers.dicom.frames import read_header
+
+    return "PerFrameFunctionalGroupsSequence" in read_header(path)
 
 
 def _masks_in(results: Path, judged: Mapping[str, Entry]) -> Iterator[_Made]:
@@ -94,10 +98,11 @@ def _masks_in(results: Path, judged: Mapping[str, Entry]) -> Iterator[_Made]:
         raise InputError(
             f"{results}: this folder holds no experiment's results; name the right one with --results"
         )
-    # A run's checksum takes in the reference masks, if it had any.
+    # A run's checksum takes in the reference masks, if it had any. A volume's slices share one.
+    sources = {(entry.files, entry.masks): entry for entry in judged.values()}
     sums = {
-        case: {checksums(one)[0] for one in (entry, replace(entry, masks=()))}
-        for case, entry in judged.items()
+        paths: {checksums(one)[0] for one in (entry, replace(entry, masks=()))}
+        for paths, entry in sources.items()
     }
     for experiment in experiments.values():
         made_with = json.loads((experiment.folder / "provenance.json").read_bytes())
@@ -110,5 +115,5 @@ def _masks_in(results: Path, judged: Mapping[str, Entry]) -> Iterator[_Made]:
                 entry, plane = judged[row.case], made_with["datasets"][row.dataset]["plane"]
                 # The sheet of labels numbers a volume file's axial slices.
                 cut_otherwise = plane != "axial" and entry.frame and kind_of(entry.files[0]) in VOLUME_KINDS
-                is_ours = read in sums[row.case] and not cut_otherwise
+                is_ours = read in sums[entry.files, entry.masks] and not cut_otherwise
                 yield _Made(row.dataset, row.case, row.mask_id, path, source, is_ours)

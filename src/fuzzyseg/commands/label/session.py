@@ -155,8 +155,10 @@ class Work:
 
 def _is_done(entry: Entry, folder: LabelFolder) -> bool:
     """A scan that was changed after it was accepted is open again."""
-    if not (folder.row_of(entry) and (path := folder.newer_draft(entry))):
-        return bool(folder.row_of(entry))
+    if not folder.row_of(entry):
+        return False
+    if not (path := folder.newer_draft(entry)):
+        return True
     with np.load(path) as draft:
         return not draft.get("open", False)
 
