@@ -13,6 +13,7 @@ from sample_files import DISC, PICTURE, item, save_dicom, save_series
 from fuzzyseg.data.cases import read_cases
 from fuzzyseg.data.entry import Entry
 from fuzzyseg.data.listing.datasets import entries_from_paths, list_entries
+from fuzzyseg.data.readers.dicom.frames import Frame
 from fuzzyseg.data.volumes import seg_file, volume_masks
 from fuzzyseg.errors import InputError
 
@@ -109,7 +110,7 @@ def test_a_real_mosaic_gets_a_seg_on_its_slices(real_data, tmp_path):
     np.testing.assert_array_equal(reference(replace(entry, masks=(str(tmp_path / "a.dcm"),))), masks)
 
 
-def save_structures(path, rois, lift=0):
+def save_structures(path, rois, lift=0, kind="CLOSED_PLANAR"):
     """Each ROI is a name, a type, and rectangles of slice, top, left, bottom and right."""
 
     def outline(frame, top, left, bottom, right):
@@ -118,7 +119,7 @@ def save_structures(path, rois, lift=0):
         corners = (left, top), (right, top), (right, bottom), (left, bottom)
         points = [origin + (x - 0.5) * across + (y - 0.5) * down for x, y in corners]
         return item(
-            ContourGeometricType="CLOSED_PLANAR",
+            ContourGeometricType=kind,
             NumberOfContourPoints=4,
             ContourData=np.round(points, 4).ravel().tolist(),
         )
@@ -138,6 +139,13 @@ def save_structures(path, rois, lift=0):
     ).save_as(path, implicit_vr=True, enforce_file_format=True)
 
 
+def test_open_lines_do_not_pass_for_no_lesion(tmp_path):
+    save_series(tmp_path, [PICTURE] * 6, axes=AXES)
+    save_structures(tmp_path / "RS.dcm", [("GTV", "GTV", [(1, 2, 3, 12, 20)])], kind="OPEN_PLANAR")
+    with pytest.raises(InputError, match=r"RS.dcm.*no closed outline"):
+        reference(*list_entries(folder=tmp_path))
+
+
 def test_structures_are_filled_with_their_holes_and_without_the_body(tmp_path):
     save_series(tmp_path, [PICTURE] * 6, axes=AXES)
     rois = [
@@ -154,3 +162,7 @@ def test_structures_are_filled_with_their_holes_and_without_the_body(tmp_path):
     with pytest.raises(InputError, match="between the slices"):
         reference(entry)
     np.testing.assert_array_equal(reference(entry, resample=True), expected)
+
+
+def test_a_gap_of_zero_leaves_the_slices_own_depth():
+    assert Frame(item(SpacingBetweenSlices=0, SliceThickness=2.5)).thickness == 2.5

@@ -1,6 +1,7 @@
 import base64
 import json
 
+import cv2
 import numpy as np
 import pytest
 from pycocotools import mask as coco
@@ -161,6 +162,67 @@ def test_label_studios_tasks_and_their_pictures(tmp_path, brief):
     save(tmp_path / "task-1-annotation-5-by-jo@example.org-tag-small-vein-0.png", DISC)
     np.testing.assert_array_equal(found(tmp_path, labels=["small-vein"])["a"], DISC)
     np.testing.assert_array_equal(found(tmp_path, labels=["cyst"])["a"], BOX)
+
+
+POLYGON = {"points": [[10, 25], [25, 25], [25, 50], [10, 50]]}
+VECTOR = [
+    {"id": f"p{n}", "prevPointId": f"p{n - 1}" if n else None, "x": x, "y": y, "isBezier": False}
+    for n, (x, y) in enumerate(POLYGON["points"])
+]
+
+
+def one_task(folder, values, brief=False):
+    """Each value is a result, after the id of its region."""
+    save(folder / "a.png")
+    data, size = {"image": "/data/upload/1/a.png"}, {"original_width": 40, "original_height": 24}
+    whole = {"data": data, "annotations": [{"result": [size | {"id": n, "value": one} for n, one in values]}]}
+    tags = {f"tag{number}": [size | one] for number, (_, one) in enumerate(values)}
+    write(folder / "project.json", [{"id": 1} | (data | {"annotation_id": 7} | tags if brief else whole)])
+    return folder
+
+
+@pytest.mark.parametrize("brief", [False, True])
+def test_label_studios_regions_are_read_whichever_tag_drew_them(tmp_path, brief):
+    layer = np.dstack([np.zeros((*DISC.shape, 3), np.uint8), DISC * np.uint8(255)])
+    bitmask = "data:image/png;base64," + base64.b64encode(cv2.imencode(".png", layer)[1]).decode()
+    for geometry, expected in (
+        (POLYGON, BOX),
+        ({"x": 10, "y": 25, "width": 15, "height": 25, "rotation": 0}, BOX),
+        ({"vertices": VECTOR, "closed": True}, BOX),
+        ({"format": "rle", "rle": brush(DISC)}, DISC),
+        ({"imageDataURL": bitmask}, DISC),
+    ):
+        np.testing.assert_array_equal(found(one_task(tmp_path, [("r", geometry)], brief))["a"], expected)
+        caliper = {"x": 1, "y": 1, "width": 0.2, "keypointlabels": ["caliper"]}
+        values = [("r", geometry), ("r", geometry | {"labels": ["benign", "cyst"]}), ("k", caliper)]
+        for labels in None, ["cyst"]:
+            np.testing.assert_array_equal(
+                found(one_task(tmp_path, values, brief), labels=labels)["a"], expected
+            )
+    assert not found(one_task(tmp_path, [("c", {"choices": ["normal"]})], brief))["a"].any()
+
+
+def test_what_cannot_be_filled_does_not_pass_for_no_lesion(tmp_path):
+    curved = [VECTOR[0] | {"isBezier": True}, *VECTOR[1:]]
+    for value, cause in (
+        ({"x": 1, "y": 1, "width": 0.2, "keypointlabels": ["cyst"]}, "no outline"),
+        ({"vertices": VECTOR, "closed": False, "vectorlabels": ["cyst"]}, "no outline"),
+        ({"vertices": curved, "closed": True, "vectorlabels": ["cyst"]}, "curves"),
+        ({"parts": [], "multipolygonlabels": ["cyst"]}, "this kind of region"),
+    ):
+        with pytest.raises(InputError, match=rf"project.json: 'cyst'.*{cause}"):
+            found(one_task(tmp_path / "studio", [("r", value)]))
+
+    def cvat(*shapes):
+        save(tmp_path / "cvat/a.png")
+        image = f'<image name="a.png" width="40" height="24">{"".join(shapes)}</image>'
+        return found(write(tmp_path / "cvat/all.xml", f"<annotations>{image}</annotations>").parent)["a"]
+
+    line = '<polyline label="cyst" points="4,6;10,6;10,12;4,12;4,6"/>'
+    with pytest.raises(InputError, match=r"all.xml: 'cyst'.*no outline"):
+        cvat(line)
+    np.testing.assert_array_equal(cvat(line, '<box label="cyst" xtl="4" ytl="6" xbr="10" ybr="12"/>'), BOX)
+    assert not cvat('<tag label="normal"/>').any()
 
 
 def test_other_and_huge_documents_are_skipped_with_their_reason(tmp_path, monkeypatch):

@@ -75,7 +75,7 @@ class Frame(NamedTuple):
     def thickness(self) -> float:
         """The stated distance to the next slice, or else the slice's own depth; 0 if unknown."""
         for keyword in ("SpacingBetweenSlices", "SliceThickness"):
-            if (size := self.numbers("PixelMeasuresSequence", keyword, 1)) is not None:
+            if (size := self.numbers("PixelMeasuresSequence", keyword, 1)) is not None and size[0]:
                 return abs(float(size[0]))
         return 0.0
 

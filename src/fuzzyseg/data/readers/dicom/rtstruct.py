@@ -30,6 +30,14 @@ def read_segments(path: str, dataset: Dataset) -> list[Segment]:
     bodies = {
         item.ReferencedROINumber for item in observations if item.get("RTROIInterpretedType") == "EXTERNAL"
     }
+    kinds = {
+        one.ContourGeometricType
+        for item in dataset.ROIContourSequence
+        if item.ReferencedROINumber not in bodies
+        for one in item.get("ContourSequence") or ()
+    }
+    if kinds - {"POINT"} and kinds.isdisjoint(_CLOSED):
+        raise InputError(f"{path}: it has open lines, but no closed outline")
     return [
         Segment(
             int(roi.ROINumber),

@@ -11,6 +11,7 @@ from fuzzyseg.data.readers.drawings.shapes import (
     Size,
     fill,
     from_runs,
+    no_outline,
     oblong,
     oval,
     pasted,
@@ -18,15 +19,18 @@ from fuzzyseg.data.readers.drawings.shapes import (
 )
 from fuzzyseg.stages.fields import Mask
 
+_OUTLINES = ("polygon", "mask", "ellipse", "box")
+
 
 def drawings(root: Element) -> list[Drawing]:
     found = []
     for image in root.iterfind("image"):
         drawn = sorted(image, key=lambda shape: int(shape.get("z_order", 0)))
         shapes = [
-            Shape(shape.attrib["label"], partial(_paint, shape))
+            Shape(shape.attrib["label"], partial(_paint, shape) if shape.tag in _OUTLINES else no_outline)
             for shape in drawn
-            if shape.tag in ("polygon", "mask", "ellipse", "box")
+            # A tag is on the whole picture.
+            if shape.tag != "tag" and "label" in shape.attrib
         ]
         size = int(image.attrib["height"]), int(image.attrib["width"])
         found.append(Drawing(image.attrib["name"], size, shapes))

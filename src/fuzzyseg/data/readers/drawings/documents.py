@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from fuzzyseg.data.listing.naming import fold
 from fuzzyseg.data.placing import Canvas, Segment, check_fit
 from fuzzyseg.data.readers.drawings import coco, cvat, label_studio, labelme
-from fuzzyseg.data.readers.drawings.shapes import Drawing, Shape
+from fuzzyseg.data.readers.drawings.shapes import Drawing, Shape, no_outline
 from fuzzyseg.data.scan import Header, reading, stamps, unsupported
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Mask
@@ -112,7 +112,8 @@ def read_segments(path: str, image: str) -> list[Segment]:
             "hole" if shape.name in _BACKGROUND else "lesion",
         )
         for drawing in drawings
-        for shape in drawing.shapes
+        # Beside an outline, lines and points are calipers and the like. Alone, they must not pass for no lesion.
+        for shape in [one for one in drawing.shapes if one.paint is not no_outline] or drawing.shapes
     ]
 
 

@@ -1,7 +1,5 @@
 """labelme's JSON: a file for each picture, which it may also hold."""
 
-import base64
-import io
 import json
 import math
 from functools import partial
@@ -10,8 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyseg.data.readers import pictures
-from fuzzyseg.data.readers.drawings.shapes import Drawing, Shape, Size, near, pasted, stated_size
+from fuzzyseg.data.readers.drawings.shapes import (
+    Drawing,
+    Shape,
+    Size,
+    decoded,
+    near,
+    no_outline,
+    pasted,
+    stated_size,
+)
 from fuzzyseg.data.scan import Scan, reading
 from fuzzyseg.errors import InputError
 from fuzzyseg.stages.fields import Mask
@@ -20,11 +26,11 @@ _ENCLOSE_NOTHING = ("line", "linestrip", "point", "points")
 
 
 def drawings(document: dict[str, Any]) -> list[Drawing]:
-    """Lines and points beside an outline are calipers and the like."""
-    shapes = [shape for shape in document["shapes"] if shape.get("shape_type") not in _ENCLOSE_NOTHING]
-    size = stated_size(document.get("imageHeight"), document.get("imageWidth"))
-    painted = [Shape(str(shape["label"]), partial(_paint, shape)) for shape in shapes or document["shapes"]]
-    return [Drawing(document.get("imagePath") or "", size, painted)]
+    size, shapes = stated_size(document.get("imageHeight"), document.get("imageWidth")), []
+    for shape in document["shapes"]:
+        is_line = shape.get("shape_type") in _ENCLOSE_NOTHING
+        shapes.append(Shape(str(shape["label"]), no_outline if is_line else partial(_paint, shape)))
+    return [Drawing(document.get("imagePath") or "", size, shapes)]
 
 
 def _paint(shape: dict[str, Any], size: Size) -> Mask:
@@ -32,10 +38,8 @@ def _paint(shape: dict[str, Any], size: Size) -> Mask:
     from PIL import Image, ImageDraw
 
     kind, points = shape.get("shape_type") or "polygon", near(shape["points"], size)
-    if kind in _ENCLOSE_NOTHING:
-        raise ValueError(f"it has a {kind}, but no outline")
     if kind == "mask":
-        patch = _decoded("its mask", shape["mask"]).in_grey()[0] > 0
+        patch = decoded("its mask", shape["mask"]).in_grey()[0] > 0
         left, top = points.min(axis=0).astype(int)
         return pasted(patch, left, top, size)
     pen = ImageDraw.Draw(picture := Image.new("L", size[::-1]))
@@ -54,11 +58,4 @@ def read_picture(path: str) -> Scan:
         document = json.loads(Path(path).read_bytes())
         if not isinstance(document, dict) or not document.get("imageData"):
             raise InputError(f"{path}: it holds no picture")
-        return _decoded(path, document["imageData"])
-
-
-def _decoded(path: str, text: str) -> Scan:
-    content = base64.b64decode(text)
-    if not (scan := pictures.read(path, io.BytesIO(content), content[:32])):
-        raise ValueError("its picture is not PNG, JPEG or BMP")
-    return scan
+        return decoded(path, document["imageData"])

@@ -1,11 +1,15 @@
 """What the tools' files have in common."""
 
+import base64
+import io
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fuzzyseg.data.readers import pictures
+from fuzzyseg.data.scan import Scan
 from fuzzyseg.stages.fields import Mask
 
 #: Rows and columns.
@@ -27,6 +31,19 @@ class Drawing(NamedTuple):
     shapes: list[Shape]
     #: Label Studio's number for the picture.
     task: int | None = None
+
+
+def no_outline(size: Size) -> NoReturn:
+    """Paints a line or a point."""
+    raise ValueError("it has lines or points, but no outline")
+
+
+def decoded(path: str, text: str) -> Scan:
+    """A picture in Base64."""
+    content = base64.b64decode(text)
+    if not (scan := pictures.read(path, io.BytesIO(content), content[:32])):
+        raise ValueError("its picture is not PNG, JPEG or BMP")
+    return scan
 
 
 def stated_size(height: Any, width: Any) -> Size | None:
