@@ -132,6 +132,26 @@ def test_a_click_on_one_stroke_spares_the_others(tmp_path):
     assert work.mask[0, 5:9, 5:9].all() and not work.mask[0, 170:180, 20:30].any()
 
 
+def test_a_cleared_mask_comes_back_also_on_the_next_day(tmp_path):
+    unlabelled(tmp_path, 1)
+    session = session_in(tmp_path)
+    session.work.mark(Mark("inside", SECOND))
+    session.work.mask[0, 5:9, 5:9] = 1
+    drawn = session.work.mask.copy()
+    session.work.clear()
+    session.work.clear()
+    session.work.undo()
+    np.testing.assert_array_equal(session.work.mask, drawn)
+    session.accept()
+    session.accept(lesion=False)
+    assert not references(tmp_path)["c0"].any()
+    session = session_in(tmp_path)
+    session.work.undo()
+    assert (session.work.marks, session.work.proposed_by) == ([Mark("inside", SECOND)], "cyst")
+    session.accept()
+    np.testing.assert_array_equal(references(tmp_path)["c0"], drawn)
+
+
 def test_a_scan_that_is_changed_after_it_was_accepted_is_open_again(tmp_path):
     unlabelled(tmp_path, 2)
     session = session_in(tmp_path)

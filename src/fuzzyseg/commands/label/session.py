@@ -3,12 +3,13 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -29,6 +30,8 @@ from fuzzyseg.stages.fields import Mask
 from fuzzyseg.stages.learned.locator import open_locator
 from fuzzyseg.storage.atomic import replacing
 from fuzzyseg.storage.cache import content_hash, remembered
+
+_CLEARED = "cleared_"
 
 
 def choose_method(entries: Sequence[Entry], preset: str | None, model: Path | None) -> Method:
@@ -76,6 +79,8 @@ class Work:
         #: The model's last answer: where the mask differs from it, it was painted.
         self._answer = self.mask.astype(bool)
         self.proposed_by = row.get(PROPOSED_BY, "") if row else ""
+        #: The work that was last cleared away, as a draft holds it.
+        self._cleared: dict[str, Any] = {}
         if (saved := folder.saved_mask(entry)) is not None:
             self.mask[:] = self._answer = saved
         self._accepted = row and self._state()[0]
@@ -87,6 +92,10 @@ class Work:
     def is_accepted(self) -> bool:
         """Whether the folder holds the mask as it was last kept."""
         return self._kept[0] == self._accepted
+
+    @property
+    def can_restore(self) -> bool:
+        return bool(self._cleared) and not (self.marks or self.mask.any())
 
     def _state(self) -> tuple[object, ...]:
         return content_hash(self.mask.tobytes()), *self.marks
@@ -114,11 +123,16 @@ class Work:
         self._ask([*others, mark], None if mark.kind == "box" else mark)
 
     def undo(self) -> None:
+        """Take back the last click or, where nothing is marked, the clearing."""
         if self.marks:
             self._ask(self.marks[:-1])
+        elif self.can_restore:
+            self._restore(self._cleared)
 
     def clear(self) -> None:
         """Start from nothing, so that the mask owes nothing to the model."""
+        if self.mask.any():
+            self._cleared = self._packed()
         self.mask[:], self._answer, self.marks, self.proposed_by = 0, self._answer & False, [], ""
 
     def accept(self, lesion: bool = True) -> None:
@@ -134,23 +148,31 @@ class Work:
         """Save the work as it stands, for the next visit, if it has changed."""
         if (state := self._state()) == self._kept:
             return
-        notes = json.dumps([self.marks, self.proposed_by, self.mask.shape])
+        cleared = {_CLEARED + name: part for name, part in self._cleared.items()}
         with replacing(self._draft) as unfinished:
-            masks: list[Mask] = [self.mask.astype(bool), self._answer]
-            np.savez_compressed(
-                unfinished, masks=np.packbits(masks), notes=notes, open=state[0] != self._accepted
-            )
+            np.savez_compressed(unfinished, **self._packed(), **cleared, open=state[0] != self._accepted)
         self._kept = state
 
-    def _resume(self) -> bool:
-        with np.load(self._draft) as draft:
-            marks, proposed_by, shape = json.loads(draft["notes"].item())
-            if tuple(shape) != self.mask.shape:
-                return False
-            self.mask[:], answer = np.unpackbits(draft["masks"], count=2 * self.mask.size).reshape(2, *shape)
+    def _packed(self) -> dict[str, Any]:
+        masks: list[Mask] = [self.mask.astype(bool), self._answer]
+        notes = json.dumps([self.marks, self.proposed_by, self.mask.shape])
+        return {"masks": np.packbits(masks), "notes": np.array(notes)}
+
+    def _restore(self, packed: Mapping[str, Any]) -> bool:
+        marks, proposed_by, shape = json.loads(packed["notes"].item())
+        if tuple(shape) != self.mask.shape:
+            return False
+        self.mask[:], answer = np.unpackbits(packed["masks"], count=2 * self.mask.size).reshape(2, *shape)
         self._answer, self.proposed_by = answer.astype(bool), proposed_by
         self.marks = [Mark(kind, tuple(at), number) for kind, at, number in marks]
         return True
+
+    def _resume(self) -> bool:
+        with np.load(self._draft) as draft:
+            self._cleared = {
+                name.removeprefix(_CLEARED): draft[name] for name in draft if name.startswith(_CLEARED)
+            }
+            return self._restore(draft)
 
 
 def _is_done(entry: Entry, folder: LabelFolder) -> bool:

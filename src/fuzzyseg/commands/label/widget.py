@@ -112,7 +112,10 @@ class Panel(QWidget):
         self.title.setText(f"{work.entry.case}\nScan {session.position + 1}: {state}")
         self.progress.setValue(sum(session.done))
         finished = "All scans are done. Close the window to see how to train on them." * all(session.done)
-        self.message.setText(said or finished or ("" if work.mask.any() else "Nothing is marked."))
+        empty = (
+            "" if work.mask.any() else "Nothing is marked." + " U brings the mask back." * work.can_restore
+        )
+        self.message.setText(said or finished or empty)
 
     def _clicked(self, viewer: napari.Viewer, event: Any) -> Iterator[None]:
         if viewer.layers.selection.active is not self.mask or self.mask.mode != "pan_zoom":
