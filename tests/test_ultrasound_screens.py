@@ -14,6 +14,8 @@ import fuzzyseg
 from fuzzyseg.cli import main
 from fuzzyseg.data.doppler import find_colour
 from fuzzyseg.data.phantoms.cohorts import phantom
+from fuzzyseg.stages.flow import without_colour
+from fuzzyseg.stages.locate import locate
 
 METHODS = ["cyst-fcm", "cyst-auto"]
 
@@ -180,3 +182,26 @@ def test_flow_is_read_from_files_and_coloured_names_stay_erased(tmp_path, encodi
 def test_a_real_lymph_node_is_a_finding_with_flow(real_data):
     pixels = pydicom.dcmread(real_data / "formats/ultrasound/US1_UNCR.dcm").pixel_array
     assert fuzzyseg.segment(pixels).measurements[0]["flow"] is True
+
+
+def test_a_model_learns_from_doppler_pictures_as_it_will_see_them(tmp_path):
+    pytest.importorskip("torch")
+    image, (cyst, vessel) = tissue((90, 80, 45), (240, 150, 30))
+    picture = coloured(image, vessel)
+    save(tmp_path / "doppler/a.png", picture[..., ::-1])
+    (case,) = fuzzyseg.read(tmp_path / "doppler/a.png").cases
+    save(tmp_path / "hidden/a.png", hidden := without_colour(case.image, case.flow, case.colour_box))
+    assert hidden[vessel].mean() > 1.2 * case.image[vessel].mean()
+    names = "doppler", "hidden"
+    for name in names:
+        save(tmp_path / name / "a_mask.png", cyst)
+    recipe = {"use": "locator", "anatomy": "ultrasound", "start": "cyst", "steps": 2, "batch": 2}
+    config = {
+        "datasets": {name: {"folder": name} for name in names},
+        "models": {name: recipe | {"datasets": [name]} for name in names},
+    }
+    (tmp_path / "train.yaml").write_text(json.dumps(config))
+    run(tmp_path / "train.yaml", "--set-threads", "train=1")
+    one, other = (locate(case.image, model=str(tmp_path / f"results/models/{name}.onnx")) for name in names)
+    np.testing.assert_array_equal(one.lesion_map, other.lesion_map)
+    assert one.seen

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fuzzyseg.stages.fields import Image, Mask
+from fuzzyseg.stages.flow import without_colour
 
 
 class Place(NamedTuple):
@@ -28,3 +29,10 @@ class Example(NamedTuple):
     dataset: str = ""
     #: The model whose proposal its mask began as, if any.
     proposed_by: str = ""
+    flow: Mask | None = None
+    colour_box: Mask | None = None
+
+    @property
+    def shown(self) -> Image:
+        """The image as ``locate`` shows it to the networks: without Doppler's colour."""
+        return without_colour(self.image, self.flow, self.colour_box)

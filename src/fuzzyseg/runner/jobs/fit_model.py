@@ -45,6 +45,8 @@ def fit_model(results: Results, key: str) -> None:
                         place,
                         model.training.datasets[number],
                         facts[record["entry"]].get(PROPOSED_BY, ""),
+                        store.get(case, "flow"),
+                        store.get(case, "colour_box"),
                     )
                     examples[number, record["case"]] = example
     if planned.fold is not None and not examples:

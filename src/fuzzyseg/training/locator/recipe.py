@@ -48,7 +48,7 @@ def fit_locator(
 ) -> None:
     """The examples are all labelled."""
     slices, heads = split_off_heads(examples) if recipe.anatomy == "brain" else (list(examples), list[Head]())
-    scans = [augment.prepare(one.image, one.reference, SIDE) for one in slices if one.reference is not None]
+    scans = [augment.prepare(one.shown, one.reference, SIDE) for one in slices if one.reference is not None]
     torch.manual_seed(recipe.seed)
     first, *partner = (
         export.read_networks(recipe.start, SIDE) if recipe.start else [network.pretrained(network.Network())]

@@ -23,9 +23,9 @@ class Answer(NamedTuple):
 def answers_of(model: str | Path, examples: Sequence[Example]) -> list[Answer]:
     locator, answers = open_locator(model), []
     for example in examples:
-        lesion_map, truth, dice = map_lesion(example.image, locator), example.reference, None
+        lesion_map, truth, dice = map_lesion(example.shown, locator), example.reference, None
         if truth is not None and truth.any():
-            mask = choose_by_map(lesion_map, True, example.image)
+            mask = choose_by_map(lesion_map, True, example.image, flow=example.flow)
             dice = 2 * np.count_nonzero(mask & truth) / (np.count_nonzero(mask) + np.count_nonzero(truth))
         answers.append(Answer(locator.confidence(lesion_map), dice))
     return answers

@@ -44,7 +44,7 @@ def _rounded(weights: Tensor, steps: Tensor) -> Tensor:
 
 
 def fit_outliner(examples: Sequence[Example], out: Path, steps: int, seed: int) -> None:
-    scans = [augment.prepare(one.image, one.reference, SIDE) for one in examples if one.reference is not None]
+    scans = [augment.prepare(one.shown, one.reference, SIDE) for one in examples if one.reference is not None]
     torch.manual_seed(seed)
     network, lessons = pretrained(Outliner()), FirstClicks(scans, np.random.default_rng(seed), _BATCH)
     dense, last = (
