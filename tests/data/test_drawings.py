@@ -202,6 +202,13 @@ def test_label_studios_regions_are_read_whichever_tag_drew_them(tmp_path, brief)
     assert not found(one_task(tmp_path, [("c", {"choices": ["normal"]})], brief))["a"].any()
 
 
+def test_a_copied_annotation_keeps_its_ids_and_is_joined_with_the_first(tmp_path):
+    save(tmp_path / "a.png")
+    annotations = [{"result": [{"id": "r", "value": value}]} for value in (POLYGON, {"rle": brush(DISC)})]
+    write(tmp_path / "project.json", [{"data": {"image": "a.png"}, "annotations": annotations}])
+    np.testing.assert_array_equal(found(tmp_path)["a"], BOX | DISC)
+
+
 def test_what_cannot_be_filled_does_not_pass_for_no_lesion(tmp_path):
     curved = [VECTOR[0] | {"isBezier": True}, *VECTOR[1:]]
     for value, cause in (

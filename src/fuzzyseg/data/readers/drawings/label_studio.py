@@ -38,7 +38,8 @@ def drawings(tasks: list[dict[str, Any]]) -> list[Drawing]:
         done = [one for one in task.get("annotations", ()) if not one.get("was_cancelled")]
         if not addresses or not (done or task.get("annotation_id")):
             continue
-        regions = list(_regions(task, done))
+        results = [[one | one["value"] for one in own["result"] if "value" in one] for own in done]
+        regions = [region for own in results or [_brief_results(task)] for region in _regions(own)]
         first = regions[0] if regions else {}
         size = stated_size(first.get("original_height"), first.get("original_width"))
         name = re.sub(r"(?<=\w)\?(?!d=).*", "", unquote(addresses[0]))
@@ -46,16 +47,19 @@ def drawings(tasks: list[dict[str, Any]]) -> list[Drawing]:
     return found
 
 
-def _regions(task: dict[str, Any], annotations: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _brief_results(task: dict[str, Any]) -> list[dict[str, Any]]:
+    """JSON-MIN has a list for each tag, among the task's own data."""
+    listed = (one for value in task.values() if isinstance(value, list) for one in value)
+    return [one for one in listed if isinstance(one, dict) and "original_height" in one]
+
+
+def _regions(results: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     """A region has a result for each tag that describes it. These share an id, or in JSON-MIN their geometry."""
-    results: dict[object, dict[str, Any]] = {}
-    listed = [[one | one["value"] for one in done["result"] if "value" in one] for done in annotations]
-    for values in listed or [value for value in task.values() if isinstance(value, list)]:
-        for one in values:
-            if isinstance(one, dict):
-                known = results.setdefault(one.get("id") or str([one.get(key) for key in _GEOMETRY]), {})
-                known |= one | {"names": [*known.get("names", ()), *_names(one)]}
-    return (one for one in results.values() if one["names"] or not one.keys().isdisjoint(_GEOMETRY))
+    joined: dict[str, dict[str, Any]] = {}
+    for one in results:
+        known = joined.setdefault(one.get("id") or str([one.get(key) for key in _GEOMETRY]), {})
+        known |= one | {"names": [*known.get("names", ()), *_names(one)]}
+    return (one for one in joined.values() if one["names"] or not one.keys().isdisjoint(_GEOMETRY))
 
 
 def _names(value: dict[str, Any]) -> list[str]:
