@@ -108,7 +108,14 @@ def test_the_same_command_resumes_after_any_interruption(tmp_path):
         ("tables", os.killpg, signal.SIGKILL),
     ]
     for rule, kill, how in stops:
-        run = subprocess.Popen(arguments, cwd=tmp_path, start_new_session=True, stderr=subprocess.DEVNULL)
+        run = subprocess.Popen(
+            arguments,
+            cwd=tmp_path,
+            start_new_session=True,
+            stderr=subprocess.DEVNULL,
+            # Tests that a shell runs in the background would hand down its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
         while not list(results.glob(f"logs/{rule}/*")):
             assert run.poll() is None
             time.sleep(0.01)

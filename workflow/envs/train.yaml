@@ -35,7 +35,7 @@ dependencies:
       - tifffile==2027.1.6
       - tqdm==4.70.2
       - xxhash==4.1.0
-      - huggingface_hub==2.9.0
+      - huggingface_hub==2.10.0
       - onnx==1.24.0
       - safetensors==0.8.0
       - torch==2.16.0
